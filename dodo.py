@@ -1,0 +1,20 @@
+"""The build graph of the example vault. A vault made by `wikimake init` has the same two lines.
+
+    raw/*  --read-->  sections  --summarize-->  claims  --link-->  articles  --index-->  wiki/index.md
+                                    |                      |                              wiki/log.md
+                              wiki/sources/          wiki/concepts/
+                                                     wiki/entities/
+                                                     wiki/connections/
+
+    target      code                  model calls, each cached in .build-cache/replies/
+    read        pipeline/read/        none
+    summarize   pipeline/summarize/   extract (a section), rollup (a long source)
+    link        pipeline/link/        names, reconcile, article (a part), lead, connection
+    index       pipeline/index/       none
+
+The tasks are declared in pipeline/graph.py, which ships in the package so that every vault runs the same graph.
+"""
+
+from pipeline.graph import dodo
+
+globals().update(dodo(__file__))

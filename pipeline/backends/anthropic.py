@@ -1,0 +1,97 @@
+"""The Anthropic API, through its SDK, with structured output."""
+
+from contextlib import suppress
+from typing import Any
+
+import anthropic
+import httpx2
+
+from pipeline.model.backend import CallFailed, Response, Usage
+from pipeline.model.prompts import Call
+from pipeline.model.replies import schema_of
+from pipeline.vault.layout import SETTINGS
+
+_SILENCE_SECONDS = 180
+_STOPS = {
+    "max_tokens": "the reply was cut off at the token limit",
+    "refusal": "the model refused",
+    "model_context_window_exceeded": "the request is too large for the model",
+    "schema_enforcement_failed": "the reply does not fit its schema",
+}
+
+
+class AnthropicBackend:
+    def __init__(self) -> None:
+        try:
+            # Retries belong to the caller, which checks the budget before each.
+            self._client = anthropic.Anthropic(max_retries=0, timeout=_SILENCE_SECONDS)
+        except anthropic.AnthropicError as error:
+            raise CallFailed(f"Anthropic credentials: {error}", "build", reached=False) from error
+        if not (self._client.api_key or self._client.auth_token or self._client.credentials):
+            raise CallFailed("no Anthropic credentials; set ANTHROPIC_API_KEY", "build", reached=False)
+
+    def send(self, call: Call) -> Response:
+        usage = Usage()
+        try:
+            with self._client.messages.stream(**_arguments(call)) as stream:
+                message = None
+                for event in stream:
+                    if event.type in ("message_start", "message_delta"):
+                        usage = _usage(stream.current_message_snapshot.usage)
+                    elif event.type == "message_stop":
+                        message = stream.current_message_snapshot
+        except anthropic.APIStatusError as error:
+            raise _refused(call, error, usage) from error
+        except (anthropic.APIConnectionError, httpx2.TransportError) as error:
+            reached = not isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout)
+            reason = f"the connection to Anthropic failed ({error.__cause__ or error})"
+            raise CallFailed(reason, "retry", usage=usage, reached=reached) from error
+        except anthropic.AnthropicError as error:
+            raise CallFailed(f"Anthropic: {error}", "build", usage=usage) from error
+        except ValueError as error:
+            raise CallFailed(f"the reply's stream is garbled ({error})", "retry", usage=usage) from error
+        if message is None:
+            raise CallFailed("the reply's stream ended early", "retry", usage=usage)
+        if message.stop_reason != "end_turn":
+            reason = _STOPS.get(str(message.stop_reason), f"the reply stopped at {message.stop_reason}")
+            raise CallFailed(reason, "request", usage=usage)
+        texts = [block.text for block in message.content if block.type == "text"]
+        return Response(texts[-1] if texts else "", usage)
+
+
+def _arguments(call: Call) -> dict[str, Any]:
+    output: dict[str, Any] = {"format": {"type": "json_schema", "schema": schema_of(call.request.shape)}}
+    if effort := call.engine.parameters["effort"]:
+        output["effort"] = effort
+    arguments = {
+        "model": call.engine.model,
+        "max_tokens": call.engine.parameters["max_tokens"],
+        "messages": [{"role": "user", "content": call.user}],
+        "output_config": output,
+    }
+    if call.system:
+        arguments["system"] = [{"type": "text", "text": call.system, "cache_control": {"type": "ephemeral"}}]
+    return arguments
+
+
+def _usage(usage: anthropic.types.Usage) -> Usage:
+    cached = 1.25 * (usage.cache_creation_input_tokens or 0) + 0.1 * (usage.cache_read_input_tokens or 0)
+    return Usage(usage.input_tokens + cached, usage.output_tokens)
+
+
+def _refused(call: Call, error: anthropic.APIStatusError, usage: Usage) -> CallFailed:
+    status, said = error.status_code, error.api_message or error.message
+    if status in (401, 403):
+        return CallFailed(f"Anthropic rejected the credentials ({said}); check ANTHROPIC_API_KEY", "build")
+    if status == 404:
+        fix = f"check `{call.request.role}` under [models] in {SETTINGS}"
+        return CallFailed(f"Anthropic does not know the model {call.engine.model}; {fix}", "build")
+    if status == 402 or error.error_code == "enforced_spend_limit_reached":
+        return CallFailed(f"the Anthropic account is at its spend limit ({said})", "build")
+    # An error inside a stream comes with the stream's own 200.
+    if status in (200, 408, 409, 429) or status >= 500:
+        wait = 0.0
+        with suppress(ValueError):
+            wait = float(error.response.headers.get("retry-after", ""))
+        return CallFailed(f"Anthropic is busy or failing ({status}: {said})", "retry", usage=usage, wait=wait)
+    return CallFailed(f"Anthropic refused the request ({status}: {said})", "request")

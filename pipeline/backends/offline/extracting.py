@@ -1,0 +1,102 @@
+"""Pick a section's most informative sentences as its claims."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+
+from pipeline.backends.offline.cues import DEFINES, REVERSES, aspect_of, kind_of
+from pipeline.backends.offline.lexicon import Lexicon, lexicon_for
+from pipeline.backends.offline.passages import Passage, headings_in, passages
+from pipeline.backends.offline.phrases import KeyPhrases
+from pipeline.core.words import shorten, words
+from pipeline.model.replies import DraftClaim, Extraction
+from pipeline.model.requests import Extract
+
+_LEANS_BACK = re.compile(
+    r"(?i)\W*(?:it|its|it's|they|their|he|she|his|her|th(?:at|ese|ose)|such|thus|hence|therefore|so|then|also|but|and|or"
+    r"|however|instead|otherwise|yet|again|here|both|the (?:latter|former|same)|in (?:this|that|these|other)"
+    r"|for (?:example|instance)|as a result|this(?! (?:\w+ )?(?:propos|describ|introduc|specifi|defin|document)))\b"
+)
+_POINTS_AWAY = re.compile(
+    r"(?i)\b(?:(?:see|described|shown|listed|discussed) (?:above|below)|as follows|the above|following section)\b"
+)
+_MAX_JOINED_CHARS = 420
+
+
+def extract(request: Extract) -> Extraction:
+    lexicon = lexicon_for(request.text)
+    found = passages(request.text, request.trail[-1] if request.trail else "")
+    found = [
+        replace(passage, heading="") if passage.heading == request.title else passage for passage in found
+    ]
+    phrases = KeyPhrases(found, request.title, [*request.trail[-1:], *headings_in(request.text)], lexicon)
+    claims = []
+    for _, paragraph in groupby(found, lambda passage: passage.paragraph):
+        drafts = [_draft(thought, phrases, request.text) for thought in _thoughts(list(paragraph))]
+        worth = {draft.quote: _worth(draft, lexicon) + 0.5 * (draft is drafts[0]) for draft in drafts}
+        # A long paragraph mostly elaborates, so it keeps its best; anything remarkable stays regardless.
+        bar = max(2.0, min(4.0, sorted(worth.values())[-2])) if len(worth) > 2 else 2.0
+        claims += [draft for draft in drafts if worth[draft.quote] >= bar]
+    telling = [claim.text for claim in claims if claim.kind != "snippet"] or [claim.text for claim in claims]
+    decided = [claim.text for claim in claims if claim.kind == "decision"]
+    return Extraction(claims=claims, summary=shorten(" ".join(dict.fromkeys(telling[:1] + decided[:1])), 600))
+
+
+def _thoughts(paragraph: Sequence[Passage]) -> Iterator[list[Passage]]:
+    """A sentence that leans on the one before goes with it, or not at all."""
+    thought: list[Passage] = []
+    for passage in paragraph:
+        is_whole = not passage.text.endswith(("?", "？", ",", ";")) and (
+            passage.code or not passage.text.endswith(":")
+        )
+        if not _LEANS_BACK.match(passage.text) or (kind_of(passage) != "fact" and not thought):
+            yield from [thought] if thought else []
+            thought = [passage] if is_whole else []
+        elif (
+            thought
+            and is_whole
+            and not passage.code
+            and sum(len(p.text) for p in (*thought, passage)) <= _MAX_JOINED_CHARS
+        ):
+            thought.append(passage)
+        else:
+            yield from [thought] if thought else []
+            thought = []
+    yield from [thought] if thought else []
+
+
+def _draft(thought: Sequence[Passage], phrases: KeyPhrases, section: str) -> DraftClaim:
+    first, last = thought[0], thought[-1]
+    start = section.index(first.quote, first.paragraph)
+    text = " ".join(passage.text for passage in thought)
+    kind = "snippet" if first.code else kind_of(replace(first, text=text))
+    reverses = REVERSES.search(text) if kind in ("decision", "preference") else None
+    return DraftClaim(
+        quote=first.code or section[start : section.index(last.quote, start) + len(last.quote)],
+        text=text[0].upper() + text[1:] if text.split()[0].isalpha() and text.split()[0].islower() else text,
+        kind=kind,
+        aspect=aspect_of(first),
+        topics=phrases.topics(first, eager=kind in ("decision", "preference", "task", "lesson")),
+        replaces=shorten(re.split(r"[,;.] | because ", text[reverses.start() :])[0], 80) if reverses else "",
+    )
+
+
+def _worth(draft: DraftClaim, lexicon: Lexicon) -> float:
+    if draft.kind in ("decision", "preference", "task", "lesson"):
+        return 5
+    found = words(draft.text)
+    is_fragment = len(found) < 9 and not re.search(r"[.!。！:][\"')”]?$", draft.text)
+    has_filler = any(map(lexicon.is_filler, found)) or not draft.text.isascii()
+    rare = sum(0 < len(word) and lexicon.zipf(word) == 0 and word.isalpha() for word in set(found))
+    return (
+        1
+        + 1.5 * bool(draft.topics)
+        + bool(DEFINES.match(draft.text))
+        + bool(re.search(r"\d", draft.text))
+        + 0.5 * min(rare, 3)
+        + 0.5 * bool(re.search(r"(?i)\b(?:because|must|never|always)\b", draft.text))
+        - 2.5 * (is_fragment or (not has_filler and len(found) > 7))
+        - 2 * bool(_POINTS_AWAY.search(draft.text))
+        - 1 * (draft.kind == "snippet")
+    )

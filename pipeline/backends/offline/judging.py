@@ -1,0 +1,64 @@
+"""Judge names and clashes by rule. The rules are strict, because a wrong verdict does more harm than none."""
+
+import re
+
+from pipeline.backends.offline.cues import DONE
+from pipeline.core.words import figures, is_negated, likeness, terms
+from pipeline.model.replies import Relation, Sameness, Verdict, Verdicts
+from pipeline.model.requests import CompareNames, Reconcile, ShownClaim
+
+_DECIDING = terms("decided decision chose agreed use using team because")
+_LABEL = re.compile(
+    r"\b(?:[A-Z]\w*|version|step|batch|run|item|note|test|case|part) ?v?\d+(?:\.\d+)*|\b\d+\.\d+[a-z]+\d"
+)
+
+
+def compare_names(request: CompareNames) -> Sameness:
+    first, second = (_plain_spelling(name) for name in (request.first, request.second))
+    return Sameness(same=request.abbreviation or first == second)
+
+
+def _plain_spelling(name: str) -> str:
+    """Forgets British spelling, and capitals unless they stand inside a word."""
+    name = name.lower() if " " in name or name[1:].islower() else name
+    return re.sub(r"(?<=\w{3})is(?=ation|e\b)", "iz", re.sub(r"(?<=\w{3})our\b", "or", name))
+
+
+def reconcile(request: Reconcile) -> Verdicts:
+    topic = terms(request.topic)
+    return Verdicts(
+        verdicts=[
+            Verdict(pair=p.number, relation=_relation(p.earlier, p.later, topic)) for p in request.pairs
+        ]
+    )
+
+
+def _relation(earlier: ShownClaim, later: ShownClaim, topic: frozenset[str]) -> Relation:
+    before, after = terms(earlier.text) - _DECIDING, terms(later.text) - _DECIDING
+    alike = likeness(before, after)
+    if earlier.kind == "task":
+        return (
+            "closes"
+            if DONE.search(later.text) and len(before & after) >= max(2, 0.6 * len(before))
+            else "none"
+        )
+    if earlier.kind in ("decision", "preference") and later.kind in ("decision", "preference"):
+        # It names what it gives up, and that is what the earlier one chose.
+        given_up = terms(later.replaces.partition(" ")[2]) - _DECIDING
+        chosen = terms(earlier.text.replace(earlier.replaces, "") if earlier.replaces else earlier.text)
+        if given_up & chosen and (
+            given_up & chosen != topic or len(given_up) <= len(topic) + 1 or alike >= 0.25
+        ):
+            return "supersedes"
+        return "supersedes" if _contradicts(earlier.text, later.text, alike) else "none"
+    return "conflict" if _contradicts(earlier.text, later.text, alike) else "none"
+
+
+def _contradicts(one: str, other: str, alike: float) -> bool:
+    """The same statement but for one figure, or but for a negation."""
+    if set(_LABEL.findall(one)) != set(_LABEL.findall(other)):
+        return False  # about different versions or runs
+    here, there = figures(one), figures(other)
+    if is_negated(one) != is_negated(other):
+        return alike >= 0.85 and here == there
+    return alike >= 0.7 and len(here - there) == len(there - here) == 1

@@ -1,0 +1,128 @@
+"""Drive a stage's job, answering its requests from the cache and from calls."""
+
+from collections import Counter
+from collections.abc import Iterable
+from functools import partial
+from typing import Any, Literal, TypeVar
+
+from pipeline.backends import Backends
+from pipeline.build.report import Report
+from pipeline.build.steps import Step, Wave, Waves
+from pipeline.core.words import count
+from pipeline.model.backend import Usage
+from pipeline.model.cache import Entry, key_of
+from pipeline.model.caller import Caller
+from pipeline.model.jobs import Answer, Job
+from pipeline.model.prompts import Call, Prompts, template_path
+from pipeline.model.rules import RULEBOOK
+
+T = TypeVar("T")
+OnMiss = Literal["call", "fail", "guess", "pass"]
+"""A build calls, a frozen build fails, a dry run guesses the reply, and a mere look at the cache passes."""
+
+_CHARS_PER_TOKEN = 3.5
+
+
+class Answers:
+    def __init__(self, prompts: Prompts, caller: Caller, report: Report) -> None:
+        self._prompts, self._caller, self._cache, self._report = prompts, caller, caller.cache, report
+        self._missed: set[str] = set()
+        self._guesses: dict[str, Answer[Any]] = {}
+        self._guesser = Backends()
+        self.used: set[str] = set()
+        """The cache entries that the wiki rests on."""
+
+    def run(self, stage: str, job: Job[T], on_miss: OnMiss) -> Waves[T]:
+        """Each time the job needs replies that the cache lacks, their calls are one wave."""
+        answers: Any = None
+        while True:
+            try:
+                requests = job.send(answers)
+            except StopIteration as stop:
+                result: T = stop.value
+                return result
+            # What follows from a guess at a paid model's reply can be counted, but not named.
+            nameable = not self._report.planned_cost_usd
+            calls = [self._prompts.render(request) for request in requests]
+            found = {call.key: self._cache.get(call.key) for call in calls}
+            missing = {call.key: call for call in calls if not found[call.key]}
+            reasons = dict.fromkeys(
+                missing, "a reply is not in the cache; build without --frozen, and commit it"
+            )
+            self._missed.update(missing)
+            if on_miss == "call" and missing and not self._caller.stop_reason:
+                yield self._wave(stage, missing.values(), reasons)
+                found |= {key: self._cache.get(key) for key in missing}
+            elif on_miss == "call":
+                reasons = dict.fromkeys(missing, self._caller.stop_reason)
+            answers = []
+            for call in calls:
+                if hit := found[call.key]:
+                    self._use(hit[0])
+                    answers.append(_answer(call, hit[1], hit[0]))
+                elif on_miss == "guess":
+                    answers.append(self._guess(call))
+                    if nameable:
+                        self._report.stale.setdefault(call.request.about, self._why_stale(call))
+                else:
+                    if on_miss != "pass":
+                        self._report.failed.setdefault(call.request.about, reasons[call.key])
+                    answers.append(self._stand_in(call))
+
+    def still_hold(self, entries: Iterable[str]) -> bool:
+        """Whether the cache would answer with these entries again. If so, they count as used."""
+        wanted = list(entries)
+        if not all((hit := self._cache.get(key_of(entry))) and hit[0] == entry for entry in wanted):
+            return False
+        for entry in wanted:
+            self._use(entry)
+        return True
+
+    def _use(self, entry: str) -> None:
+        self._report.cached += entry not in self.used and key_of(entry) not in self._missed
+        self.used.add(entry)
+
+    def _wave(self, stage: str, calls: Iterable[Call], reasons: dict[str, str]) -> Wave:
+        def make(call: Call) -> None:
+            reasons[call.key] = self._caller.call(call)
+
+        steps, kinds = [], Counter[str]()
+        for call in calls:
+            kinds[call.request.name] += 1
+            steps.append(
+                Step(f"{call.request.name}-{call.key}", partial(make, call), (template_path(call.request),))
+            )
+        return Wave(f"{stage}: " + ", ".join(count(n, f"{kind} call") for kind, n in kinds.items()), steps)
+
+    def _stand_in(self, call: Call) -> Answer[Any] | None:
+        """So that a mistyped model name, or an outage after a change of prompt, does not empty the wiki."""
+        for path, entry in self._cache.same_subject(call):
+            self.used.add(path)
+            return _answer(call, entry, "")
+        return None
+
+    def _guess(self, call: Call) -> Answer[Any]:
+        """The offline backend's reply, which lets a dry run count the calls that would follow from this one."""
+        if call.key not in self._guesses:
+            text = self._guesser.get("offline").send(call).text
+            self._guesses[call.key] = Answer(call.request.shape.model_validate_json(text), call.engine.model)
+            self._report.planned_calls += 1
+            usage = Usage(call.chars / _CHARS_PER_TOKEN, len(text) / _CHARS_PER_TOKEN)
+            self._report.planned_cost_usd += self._caller.budget.cost(call, usage)
+        return self._guesses[call.key]
+
+    def _why_stale(self, call: Call) -> str:
+        earlier = [entry["model"] for _, entry in self._cache.same_subject(call)]
+        if call.engine.model in earlier:
+            return f"{template_path(call.request)}, its part of {RULEBOOK} or the effort changed"
+        if earlier:
+            return f"the model changed from {earlier[0]} to {call.engine.model}"
+        return (
+            "it has text that is not compiled yet"
+            if call.request.name in ("extract", "rollup")
+            else "its claims changed"
+        )
+
+
+def _answer(call: Call, entry: Entry, path: str) -> Answer[Any]:
+    return Answer(call.request.shape.model_validate(entry["reply"]), entry["model"], path)

@@ -1,0 +1,57 @@
+"""Remember what was worked out for each source, so that an unchanged one is not worked on again.
+
+Nothing here is paid for or committed. A memo that is missing, damaged or out of date is simply made again.
+"""
+
+from collections.abc import Collection
+from functools import cache
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+import pipeline
+from pipeline.core.digests import digest, digest_bytes
+from pipeline.vault.layout import LOCAL, Vault
+
+T = TypeVar("T")
+
+
+class Memos(Generic[T]):
+    """A memo is named by the hash of all that it was made from, this program's own code included."""
+
+    def __init__(self, vault: Vault, stage: str, kind: type[T]) -> None:
+        self._vault, self._folder, self._adapter = vault, f"{LOCAL}/{stage}", TypeAdapter(kind)
+        self._present = set(vault.files(self._folder))
+
+    def path(self, *inputs: str) -> str:
+        return f"{self._folder}/{digest(code_digest(), inputs)}.json"
+
+    def has(self, path: str) -> bool:
+        return path in self._present
+
+    def load(self, path: str) -> T | None:
+        try:
+            return (
+                self._adapter.validate_json((self._vault.root / path).read_bytes())
+                if self.has(path)
+                else None
+            )
+        except (OSError, ValidationError):
+            return None
+
+    def save(self, path: str, value: T) -> None:
+        self._vault.write(path, self._adapter.dump_json(value))
+
+    def keep_only(self, paths: Collection[str]) -> None:
+        """A removed source's text must not live on here."""
+        for path in self._present.difference(paths):
+            self._vault.remove(path)
+
+
+@cache
+def code_digest() -> str:
+    files = sorted(
+        file for file in Path(pipeline.__file__).parent.rglob("*") if file.suffix in (".py", ".j2")
+    )
+    return digest_bytes(b"".join(file.read_bytes() for file in files))

@@ -1,0 +1,76 @@
+"""Turn the pages that differ from what is on disk into steps that write them."""
+
+from collections.abc import Iterable
+from datetime import date
+from functools import partial
+
+from pipeline.build.lock import locked
+from pipeline.build.session import Session
+from pipeline.build.steps import Step, Wave, Waves
+from pipeline.core.words import count
+from pipeline.index.log import LOG, extend_log
+from pipeline.pages.page import Page
+from pipeline.pages.shelf import Change
+from pipeline.vault.layout import RAW
+
+_WHY = {
+    "created": "the page is missing",
+    "changed": "the page is out of date",
+    "removed": "no source supports it",
+}
+
+
+def publish(session: Session, stage: str, pages: Iterable[tuple[str, Page | None]]) -> Waves[None]:
+    """Make each path hold its page or, for None, nothing of ours."""
+    changes = [change for path, page in pages if (change := session.shelf.compare(path, page))]
+    if not session.mode.writes:
+        if not session.report.planned_cost_usd:  # else the pages rest on guesses
+            for change in changes:
+                session.report.stale.setdefault(
+                    change.path, "it was edited" if change.rescue else _WHY[change.kind]
+                )
+        return
+    session.names.save()
+    done: list[Change] = []
+    steps = [
+        Step(change.path, partial(_apply, session, change, done), outputs=(change.path,))
+        for change in changes
+    ]
+    try:
+        yield Wave(f"{stage}: {count(len(steps), 'page')}", steps)
+    finally:
+        _write_log(session, done)
+
+
+def clean(session: Session, *, dry_run: bool) -> None:
+    """Remove the generated pages. What the user added stays, as do the log and the cache."""
+    with locked(session.vault, session.progress.say, session.interrupted):
+        changes = [
+            change for path in session.shelf.generated() if (change := session.shelf.compare(path, None))
+        ]
+        if not dry_run:
+            done: list[Change] = []
+            for change in changes:
+                _apply(session, change, done)
+            _write_log(session, done)
+    print(f"{'Would remove' if dry_run else 'Removed'} {count(len(changes), 'generated page')}.")
+
+
+def _write_log(session: Session, changes: list[Change]) -> None:
+    file = session.vault.root / LOG
+    # Bytes that are not UTF-8 pass through: the log may hold lines of the user's.
+    old = file.read_text(encoding="utf-8", errors="surrogateescape") if file.exists() else ""
+    if (new := extend_log(old, date.today().isoformat(), changes)) != old:
+        session.vault.write(LOG, new.encode(errors="surrogateescape"))
+
+
+def _apply(session: Session, planned: Change, done: list[Change]) -> None:
+    if change := session.shelf.apply(planned):
+        done.append(change)
+        (session.report.removed if change.kind == "removed" else session.report.written).append(change.path)
+        if change.rescue:
+            session.report.rescued.append(change.rescue)
+            session.warn(
+                f"{change.path} was edited or merged, and that version is saved as {change.rescue}. To make a "
+                f"correction last, put it under `## Notes` on the page, or in a note under {RAW}/."
+            )

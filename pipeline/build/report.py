@@ -1,0 +1,85 @@
+"""What a build did, as data and in words."""
+
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Any
+
+from pipeline.core.words import count
+
+_NAMED_PER_REASON = 5
+
+
+@dataclass
+class Report:
+    calls: int = 0
+    cached: int = 0
+    prompt_chars: int = 0
+    largest_prompt_chars: int = 0
+    cost_usd: float = 0.0
+    sources: int = 0
+    pages: int = 0
+    claims: int = 0
+    dropped_claims: int = 0
+    written: list[str] = field(default_factory=list)
+    removed: list[str] = field(default_factory=list)
+    rescued: list[str] = field(default_factory=list)
+    failed: dict[str, str] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    stale: dict[str, str] = field(default_factory=dict)
+    """A dry run's findings: each file that needs work, and why."""
+    planned_calls: int = 0
+    planned_cost_usd: float = 0.0
+
+    def as_json(self) -> dict[str, Any]:
+        def plain(value: object) -> object:
+            if isinstance(value, dict):
+                return [{"path": path, "reason": reason} for path, reason in sorted(value.items())]
+            return (
+                sorted(value)
+                if isinstance(value, list)
+                else round(value, 6)
+                if isinstance(value, float)
+                else value
+            )
+
+        return {name: plain(value) for name, value in vars(self).items()}
+
+    def summary(self) -> str:
+        return (
+            f"{count(self.pages, 'page')} from {count(self.sources, 'source')}: "
+            f"{len(self.written):,} written, {len(self.removed):,} removed. "
+            f"{count(self.calls, 'call')}, {count(self.cached, 'cache hit')}, "
+            f"{count(self.dropped_claims, 'claim')} dropped, {dollars(self.cost_usd)}."
+            + (f" {len(self.failed):,} failed." if self.failed else "")
+        )
+
+    def plan(self) -> str:
+        if not self.stale:
+            return "Everything is up to date."
+        lines = by_reason("stale", self.stale, most=20)
+        cost = (
+            f" and about {dollars(self.planned_cost_usd)} (estimates)"
+            if self.planned_cost_usd
+            else ", at no cost"
+        )
+        return "\n".join([*lines, f"A build would make {count(self.planned_calls, 'call')}{cost}."])
+
+    def problems(self) -> list[str]:
+        return by_reason("skipped", self.skipped) + by_reason("failed", self.failed)
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:.2f}" if amount >= 0.1 or not amount else f"${amount:.4f}"
+
+
+def by_reason(verb: str, reasons: dict[str, str], most: int = _NAMED_PER_REASON) -> list[str]:
+    """A line for each reason, so that one bad key does not print a thousand."""
+    lines = []
+    for reason, group in groupby(
+        sorted(reasons, key=lambda path: (reasons[path], path)), reasons.__getitem__
+    ):
+        paths = list(group)
+        more = f" and {len(paths) - most:,} more" if len(paths) > most else ""
+        lines.append(f"{verb}: {', '.join(paths[:most])}{more}: {reason}")
+    return lines

@@ -1,0 +1,133 @@
+"""The four stages as straight-line code that yields its stale work in waves."""
+
+from dataclasses import replace
+from functools import partial
+
+from pipeline.build.memo import Memos
+from pipeline.build.publish import publish
+from pipeline.build.session import Session
+from pipeline.build.steps import Step, Wave, Waves
+from pipeline.core.digests import digest_bytes
+from pipeline.core.records import Source
+from pipeline.core.words import count
+from pipeline.index.indexes import index_pages
+from pipeline.link.linker import plan_pages, write_pages
+from pipeline.link.render import render_pages
+from pipeline.model.jobs import together
+from pipeline.model.requests import Extract, RollUp
+from pipeline.pages.page import Page
+from pipeline.read.sources import Skipped, Unreadable, load_bytes, read_source
+from pipeline.summarize.summaries import Summarized, summarize_source
+from pipeline.vault.layout import RAW
+
+
+class Stages:
+    """Each stage leaves here what the next one needs."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._sources: dict[str, Source] = {}
+        self._read_from: dict[str, str] = {}
+        self._summarized: list[Summarized] = []
+        self._pages: list[Page] = []
+        self._weights: dict[str, int] = {}
+
+    def read(self) -> Waves[None]:
+        session = self._session
+        session.begin()
+        memos = Memos(session.vault, "read", Source)
+        steps = []
+        for path in session.vault.files(RAW):
+            if (data := self._load(path)) is None:
+                continue
+            memo = self._read_from[path] = memos.path(path, digest_bytes(data))
+            if source := memos.load(memo):
+                self._sources[path] = source
+            else:
+                steps.append(Step(path, partial(self._read_one, path, data, memos), (path,), (memo,)))
+        yield Wave(f"read: {count(len(steps), 'source')}", steps)
+        self._sources = dict(sorted(self._sources.items()))
+        session.report.sources = len(self._sources)
+        for source in self._sources.values():
+            for warning in source.warnings:
+                session.warn(f"{source.path}: {warning}")
+        if session.mode.writes:
+            memos.keep_only(self._read_from.values())
+
+    def summarize(self) -> Waves[None]:
+        session = self._session
+        memos = Memos(session.vault, "summarize", Summarized)
+        recipe = session.prompts.digest_of(Extract, RollUp)
+        paths = {path: memos.path(self._read_from[path], recipe) for path in self._sources}
+        found = {path: memos.load(memo) for path, memo in paths.items()}
+        done = {
+            path: memo for path, memo in found.items() if memo and session.answers.still_hold(memo.entries)
+        }
+        job = together(summarize_source(source) for path, source in self._sources.items() if path not in done)
+        for result in (yield from session.answers.run("summarize", job, session.mode.on_miss)):
+            done[result.path] = result
+            if session.mode.writes and all(result.entries):
+                memos.save(paths[result.path], result)
+        if session.mode.writes:
+            memos.keep_only(paths.values())
+        self._summarized = [done[path] for path in self._sources]
+        session.report.claims = sum(len(source.claims) for source in self._summarized)
+        session.report.dropped_claims = sum(source.dropped for source in self._summarized)
+        if session.goal == "summarize":
+            yield from self._publish_sources_alone()
+
+    def link(self) -> Waves[None]:
+        session, on_miss = self._session, self._session.mode.on_miss
+        plan = plan_pages(self._summarized, session.settings.topics, session.names)
+        linked = yield from session.answers.run("link", plan, on_miss)
+        yield from session.answers.run("link", write_pages(linked, session.names), on_miss)
+        self._pages = render_pages(linked, session.style)
+        self._weights = {named.path: topic.weight for topic, named in linked.pages.items()}
+        session.report.pages = len(self._pages)
+        yield from publish(session, "link", ((page.path, page) for page in self._pages))
+
+    def index(self) -> Waves[None]:
+        session = self._session
+        indexes = index_pages(self._pages, self._weights, session.style)
+        # Pages go last, once nothing links to them any more.
+        orphans = session.shelf.generated(besides={page.path for page in self._pages + indexes})
+        yield from publish(
+            session, "index", [*((page.path, page) for page in indexes), *((path, None) for path in orphans)]
+        )
+
+    def _publish_sources_alone(self) -> Waves[None]:
+        """In a full build these pages wait for `link`. Here they link only to topic pages that already exist."""
+        session = self._session
+        plan = plan_pages(self._summarized, session.settings.topics, session.names)
+        linked = yield from session.answers.run("summarize", plan, "pass")
+        existing = {
+            topic: named
+            for topic, named in linked.pages.items()
+            if (session.vault.root / named.path).exists()
+        }
+        pages = render_pages(replace(linked, pages=existing), session.style)
+        session.report.pages = len(pages)
+        yield from publish(session, "summarize", ((page.path, page) for page in pages))
+
+    def _load(self, path: str) -> bytes | None:
+        try:
+            return load_bytes(self._session.vault, path)
+        except (Skipped, Unreadable) as error:
+            self._note(path, error)
+            return None
+
+    def _read_one(self, path: str, data: bytes, memos: Memos[Source]) -> None:
+        try:
+            self._sources[path] = read_source(path, data)
+        except Exception as error:  # whatever a parser makes of one file, the others must build
+            self._note(path, error)
+        else:
+            if self._session.mode.writes:
+                memos.save(self._read_from[path], self._sources[path])
+
+    def _note(self, path: str, error: Exception) -> None:
+        report = self._session.report
+        reason = (
+            str(error) if isinstance(error, Skipped | Unreadable) else f"it could not be parsed ({error!r})"
+        )
+        (report.skipped if isinstance(error, Skipped) else report.failed)[path] = reason

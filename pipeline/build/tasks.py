@@ -1,0 +1,85 @@
+"""Hand a stage's waves to doit as delayed tasks, and follow their progress."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+from urllib.parse import quote
+
+from doit.reporter import ZeroReporter
+from doit.task import DelayedLoader, Task
+
+from pipeline.build.session import Session
+from pipeline.build.steps import Step, Waves
+from pipeline.vault.choices import TARGETS, Target
+
+# doit's output capture swaps sys.stdout, which is not safe with threads.
+_PLAIN = {"io": {"capture": False}, "verbosity": 0}
+
+
+def target(
+    session: Session, name: Target, stage: Callable[[], Waves[None]], after: Target | None = None, **more: Any
+) -> Iterator[Task]:
+    """The task that users name, and under it a hidden chain with a link for each wave.
+
+    A wave cannot be known before the one ahead of it has run, and `doit list` must start no work.
+    """
+    waves = stage()
+
+    def link(number: int, needs: list[str]) -> Task:
+        def create() -> Iterator[Task]:
+            steps = next_steps()
+            tasks = [_task(session, f"{name}:{number}:{quote(step.name)}", step) for step in steps]
+            following = [link(number + 1, [task.name for task in tasks])] if tasks else []
+            yield from (
+                *tasks,
+                *following,
+                Task(f"_{name}-{number}", None, task_dep=[t.name for t in following]),
+            )
+
+        return Task(f"_{name}-{number}", None, loader=DelayedLoader(create), task_dep=needs)
+
+    def next_steps() -> list[Step]:
+        with session.guarded():
+            while not session.halted and (wave := next(waves, None)):
+                if wave.steps and not session.halted:
+                    session.progress.begin(wave.label, len(wave.steps))
+                    return list(wave.steps)
+            waves.close()
+        return []
+
+    def verdict() -> bool:
+        # Only the last task fails, because in doit a failure blocks all that depends on it.
+        return name != session.goal or session.exit_code == 0
+
+    first = link(0, [after] if after else [])
+    yield first
+    yield Task(name, [verdict], task_dep=[first.name], **_PLAIN, **more)
+
+
+def _task(session: Session, name: str, step: Step) -> Task:
+    def run() -> None:
+        with session.guarded():
+            if not session.halted:
+                step.action()
+        session.progress.advance()
+
+    inputs, outputs = (
+        [str(session.vault.root / path) for path in paths] for paths in (step.inputs, step.outputs)
+    )
+    # Stages yield only stale steps, judged by content hash, so doit has nothing left to decide.
+    return Task(name, [run], file_dep=inputs, targets=outputs, uptodate=[False], **_PLAIN)
+
+
+def reporter(session: Session, finished: Callable[[], None]) -> type:
+    class Reporter(ZeroReporter):  # type: ignore[misc]
+        def initialize(self, tasks: object, selected: list[str]) -> None:
+            session.goal = next((name for name in reversed(TARGETS) if name in selected), TARGETS[-1])
+
+        def add_failure(self, task: Task, failure: Any) -> None:
+            if task.name not in TARGETS and not task.name.startswith("_"):
+                session.report.failed[task.name] = failure.get_msg().strip()
+
+        def complete_run(self) -> None:
+            session.end()
+            finished()
+
+    return Reporter

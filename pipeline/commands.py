@@ -1,0 +1,78 @@
+"""What each command does, apart from parsing and printing."""
+
+import json
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import date
+from typing import Any
+
+from doit.cmd_base import ModuleTaskLoader
+from doit.doit_cmd import DoitMain
+
+from pipeline.build.lock import locked
+from pipeline.build.progress import Progress
+from pipeline.build.session import BUILD, DRY_RUN, LAST_GOOD, SURVEY, Mode, Session
+from pipeline.core.errors import BuildError
+from pipeline.graph import graph
+from pipeline.model.budget import spend_by_day
+from pipeline.vault.layout import LOCAL, NAMES, REPLIES, Vault
+from pipeline.vault.settings import load_settings
+
+
+def build(
+    vault: Vault,
+    targets: Sequence[str] = (),
+    mode: Mode = BUILD,
+    *,
+    backend: str | None = None,
+    jobs: int | None = None,
+    max_cost: float | None = None,
+) -> Session:
+    """Run the graph. The session that comes back has the report and the exit code."""
+    settings = load_settings(vault)
+    caps = settings.max_cost.model_copy(update={} if max_cost is None else {"build": max_cost})
+    changed = {"backend": backend or settings.backend, "jobs": jobs or settings.jobs, "max_cost": caps}
+    session = Session(vault, settings.model_copy(update=changed), mode)
+    doit = DoitMain(ModuleTaskLoader(graph(session)), config_filenames=())
+    if doit.run(["run", *(targets or ["index"])]) and not session.exit_code:
+        session.error = BuildError("The build stopped on an internal error. Please report the message above.")
+    return session
+
+
+def status(vault: Vault) -> tuple[Session, dict[str, Any]]:
+    """A dry run, and what is known of earlier builds on this machine."""
+    session, days, last_good = build(vault, mode=DRY_RUN), spend_by_day(vault), None
+    with suppress(FileNotFoundError, ValueError):
+        last_good = json.loads((vault.root / LAST_GOOD).read_bytes())
+    report = session.report.as_json()
+    shown = ("sources", "stale", "planned_calls", "planned_cost_usd", "failed", "skipped")
+    return session, {
+        "backend": session.settings.backend,
+        "up_to_date": not (report["stale"] or report["failed"]),
+        **{name: report[name] for name in shown},
+        "spent_today_usd": round(days.get(date.today().isoformat(), 0), 6),
+        "spent_total_usd": round(sum(days.values()), 6),
+        "day_cap_usd": session.settings.max_cost.day,
+        "last_good_build": last_good,
+    }
+
+
+def collect_garbage(vault: Vault, *, dry_run: bool = False) -> tuple[Session, list[str]]:
+    """Delete the cache entries that the wiki does not rest on. Returns their paths."""
+    with locked(vault, Progress().say, threading.Event()):
+        session = build(vault, mode=SURVEY)
+        if session.halted:
+            return session, []
+        if session.report.failed:
+            raise BuildError(
+                "Nothing was removed: the replies for a source that cannot be read would go too."
+            )
+        unused = sorted(
+            {*vault.files(REPLIES), *vault.files(NAMES)} - session.answers.used - session.names.used
+        )
+        if not dry_run:
+            # Memos hold the text of sources too, and cost nothing to make again.
+            for path in (*unused, *vault.files(f"{LOCAL}/read"), *vault.files(f"{LOCAL}/summarize")):
+                vault.remove(path)
+    return session, unused

@@ -1,0 +1,1 @@
+"""The vocabulary and the text algorithms that every stage shares."""

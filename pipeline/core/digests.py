@@ -1,0 +1,13 @@
+"""Content hashes. Cache entries are named by them, so their definition is part of the vault format."""
+
+import hashlib
+import json
+
+
+def digest(*values: object, length: int = 32) -> str:
+    """Hash JSON values."""
+    return digest_bytes(json.dumps(values, sort_keys=True, separators=(",", ":")).encode(), length)
+
+
+def digest_bytes(data: bytes, length: int = 32) -> str:
+    return hashlib.sha256(data).hexdigest()[:length]

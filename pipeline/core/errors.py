@@ -1,0 +1,35 @@
+"""The errors that reach the user as a message, never as a traceback."""
+
+import re
+from difflib import get_close_matches
+from collections.abc import Iterable
+
+
+class BuildError(Exception):
+    """The command cannot go on. The message names the cause and the fix."""
+
+    exit_code = 1
+
+
+class UsageError(BuildError):
+    """The command line, the settings or a prompt is wrong."""
+
+    exit_code = 2
+
+
+def suggest(wrong: str, known: Iterable[str]) -> str:
+    """A sentence that helps with a mistyped name."""
+    names = sorted(known)
+    close = get_close_matches(wrong, names, n=1)
+    return f"Did you mean `{close[0]}`?" if close else f"Use one of: {', '.join(names)}."
+
+
+def describe(error: Exception) -> str:
+    if isinstance(error, OSError) and (file := error.filename2 or error.filename):
+        return f"{file}: {error.strerror}"
+    return str(error)
+
+
+def printable(text: str) -> str:
+    """A file's name or an API's message must not drive the terminal."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "?", text)

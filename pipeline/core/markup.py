@@ -1,0 +1,49 @@
+"""Reduce the inline markup of Markdown and reStructuredText to plain words, keeping code and maths."""
+
+import re
+
+from pipeline.core.words import one_line
+
+CODE = r"(?<!`)(?:``(?!`)(?:[^`]|`(?!`)){1,400}``|`[^`]{1,400}`)(?!`)"
+MATHS = r"(?<![\w$\\])\$(?![\s$])[^$`]{1,300}(?<![\s\\])\$(?![\w$])"
+WIKILINK = r"\[\[(?P<target>[^\[\]|]{1,200})(?:\|(?P<label>[^\[\]]{0,200}))?\]\]"
+LINK = r"\[(?P<text>[^\[\]]{0,300})\]\((?P<url><[^<>]{0,600}>|(?:[^()]|\([^()]{0,100}\)){0,600})\)"
+
+_INLINE = re.compile(
+    r":(?P<role>[a-z][\w:+-]{0,20}):`(?P<subject>[^`]{1,300})`"
+    r"|(?<!`)`(?P<reference>[^`]{1,400})`__?(?!\w)"
+    rf"|(?P<keep>{CODE}|{MATHS})"
+    rf"|(?P<embed>!)?(?:{WIKILINK}|{LINK})"
+    r"|(?P<drop> ?\[(?:\^[\w-]{1,40}\]|[#\w-]{1,40}\]_)|</?(?:br|b|i|u|em|strong|mark|su[bp]|span|cite)/?>)"
+    r"|\\(?P<escaped>[\\`*_\[\]#$<>|])"
+    r"|(?<![\w*])(?P<mark>\*{1,3}|_|==)(?![\s*_])(?P<stressed>.{1,400}?)(?<![\s*])(?P=mark)(?![\w*])"
+)
+_TEXT_ROLES = {"ref", "doc", "term", "abbr", "dfn", "sub", "sup", "emphasis", "strong"}
+
+
+def plain(text: str) -> str:
+    """One line in which only code spans and maths are still marked."""
+    return one_line(_INLINE.sub(_unmark, one_line(re.sub(r"(?m)^[ \t]*(?:> ?)+(?=\s|[^\W\d]|$)", "", text))))
+
+
+def _unmark(found: re.Match[str]) -> str:
+    if found["role"]:
+        return _role(found["role"], found["subject"])
+    if found["reference"]:
+        return found["reference"].partition("<")[0].strip()
+    if code := found["keep"]:
+        return f"`{code[2:-2]}`" if code.startswith("``") and "`" not in code[2:-2] else code
+    if found["embed"] or found["drop"]:
+        return ""
+    if found["target"]:
+        return found["label"] or found["target"].rpartition("/")[2].replace("#", " ").strip()
+    return found["escaped"] or _INLINE.sub(_unmark, found["text"] or found["stressed"] or "")
+
+
+def _role(role: str, subject: str) -> str:
+    label, bracket, _ = subject.partition("<")
+    if bracket or role in _TEXT_ROLES:
+        return label.strip()
+    if re.match(r"\d+(#|$)", subject):  # a numbered document, as in :rfc:`2119`
+        return f"{role.upper()} {subject.partition('#')[0]}"
+    return f"`{subject.lstrip('~!')}`"

@@ -1,0 +1,39 @@
+"""Cut a sequence into bounded runs at places chosen by content, so that an edit moves only nearby cuts."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Sequence
+from itertools import accumulate, pairwise
+from typing import TypeVar
+
+T = TypeVar("T")
+Rank = tuple[int, str]
+
+
+def cut_into_runs(
+    items: Sequence[T], size: Callable[[T], int], rank: Callable[[T, T], Rank], limit: int
+) -> list[Sequence[T]]:
+    """Halve `items` at the best-ranked gap until every run fits `limit` or is a single item.
+
+    `rank` judges the gap between two neighbours: how natural a break it is, then a hash of what follows.
+    Packing from the left would be simpler, but then one insertion would shift every later run, and each
+    shifted run is a paid call.
+    """
+    ends = [0, *accumulate(map(size, items))]
+    if ends[-1] <= limit:
+        return [items] if items else []
+    ranks = [(0, ""), *(rank(before, after) for before, after in pairwise(items))]
+    least = limit // 4
+    runs = []
+    spans = [(0, len(items))]
+    while spans:
+        start, stop = spans.pop()
+        if stop - start == 1 or ends[stop] - ends[start] <= limit:
+            runs.append(items[start:stop])
+            continue
+        roomy = range(bisect_left(ends, ends[start] + least), bisect_right(ends, ends[stop] - least))
+        gaps = roomy or range(start + 1, stop)
+        best = max(ranks[gap] for gap in gaps)
+        tied = [gap for gap in gaps if ranks[gap] == best]
+        cut = tied[len(tied) // 2]
+        spans += [(cut, stop), (start, cut)]
+    return runs

@@ -1,0 +1,61 @@
+"""Take credentials and private passages out of text before it reaches a request or a file of ours."""
+
+import re
+
+REDACTED = "[redacted]"
+
+_TOKENS = (
+    r"sk-(?:ant-|proj-)?(?=[\w-]*[\dA-Z])[\w-]{20,}",
+    r"[sr]k_(?:live|test)_\w{16,}",
+    r"(?:gh[pousr]|github_pat|npm|hf)_\w{30,}",
+    r"(?:glpat|pypi|xox[abeprs]|xapp)-(?=[\w-]*\d)[\w-]{18,}",
+    r"(?:AKIA|ASIA)[A-Z0-9]{16}",
+    r"AIza[\w-]{35}",
+    r"SG\.[\w-]{22}\.[\w-]{43}",
+    r"eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}",
+)
+# The `secret` group of each rule is taken out; the rest of its match only locates it.
+_RULES = [
+    re.compile(rule)
+    for rule in (
+        r"(?is)(?P<secret><private>.*?(?:</private>|\Z))",
+        r"(?P<secret>-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:[\w\s+/=:,.\\>]|-(?!----))*+(?:-----END [A-Z ]+-----)?)",
+        rf"(?<![\w-])(?P<secret>{'|'.join(_TOKENS)})",
+        r"://[^\s:/@]{0,100}:(?![$<{\[])(?P<secret>[^\s/]{1,200})@",
+        r"hooks\.slack\.com/services/(?P<secret>[\w/]{20,})",
+        r"(?:Bearer|Authorization: Basic) +(?P<secret>(?=[\w.~+/-]*[\d=])[\w.~+/=-]{16,})",
+    )
+]
+_ASSIGNMENT = re.compile(
+    r"(?i)(?:passw(?:or)?d|passphrase|secret|token|(?:api|access|secret|private|account)[_ -]?key)"
+    r"[\"'*`]{0,2}(?:[ \t]{0,3}[:=][ \t*]{0,3}| is )[\"'`]?(?P<secret>[^\s\"'`,;&]{6,200}(?<![.]))"
+)
+_REFERENCE = re.compile(
+    r"[$<{%\[(*]|[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+\W*$|[\w.]+[(\[]|[A-Z]+(?:_[A-Z\d]+)+\W*$"
+)
+
+
+def redact(text: str) -> str:
+    """`text` with each secret replaced by a mark. Every line keeps its number."""
+    for rule in _RULES:
+        text = rule.sub(_blank, text)
+    return _ASSIGNMENT.sub(lambda found: _blank(found) if _is_literal(found) else found[0], text)
+
+
+def _is_literal(found: re.Match[str]) -> bool:
+    """Tell a credential from prose and from code that only refers to one, like `apiKey: env.API_KEY`."""
+    value, lead = found["secret"], found.string[found.start() : found.start("secret")]
+    if _REFERENCE.match(value):
+        return False
+    is_password = lead.lower().startswith("pass") and lead.endswith(("=", '"', "'"))
+    return (
+        is_password
+        or len(value) >= 24
+        or (bool(re.search(r"\d", value)) and bool(re.search(r"[A-Za-z]", value)))
+    )
+
+
+def _blank(found: re.Match[str]) -> str:
+    start, stop = found.span("secret")
+    kept_lines = "\n" * found["secret"].count("\n")
+    return found.string[found.start() : start] + REDACTED + kept_lines + found.string[stop : found.end()]

@@ -1,0 +1,118 @@
+"""Find sentences, words and figures in prose."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+Span = tuple[int, int]
+
+CJK = "\u3040-\u30ff\u3400-\u9fff"
+WORD = re.compile(rf"[{CJK}]|[^\W_{CJK}]+")
+"""Scripts written without spaces count a word for each character."""
+LIST_MARKER = r"(?:[-*+•]|\d{1,3}[.)]|#\.)[ \t]+"
+NEGATIONS = frozenset("not no never cannot t nor neither without non nicht kein pas 不 没 非".split())
+FUNCTION_WORDS = frozenset(
+    """a about after all also an and any are as at be because been before being both but by can could did do
+    does each for from had has have he her his how i if in into is it its may more most must of on one only or
+    other our over s shall she should so some such than that the their them then there these they this those to
+    too up us very was we were what when where which while who will with would you your""".split()
+)
+
+_BREAK = re.compile(rf"\n[ \t>]*\n|\n(?=[ \t>]*(?:{LIST_MARKER}|#{{1,6}} |\||```|\*\*[^*\n]{{1,40}}:))")
+_END = re.compile(
+    r"``?[^`]{1,200}``?|\[[^\[\]]{1,200}\]"  # a full stop in code or in a link's label ends nothing
+    r"|\b(?:[A-Z]|e\.g|i\.e|cf|vs|etc|al|Mrs?|Ms|Dr|Prof|St|Fig|No|approx)\."
+    r"|(?P<end>[.!?][\"')\]*_”’]{0,4}(?=\s+[^\sa-z])|[。！？][」』”]?)"
+)
+_FIGURE = re.compile(r"\d+(?:[.,]\d+)*")
+_THOUSANDS = re.compile(r"[,\u00a0\u202f](?=\d{3}(?!\d))")
+_NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split()
+
+
+def sentences(text: str) -> Iterator[Span]:
+    """Where each sentence, list item or other stretch of text starts and stops."""
+    cuts = {len(text), *(gap.start() for gap in _BREAK.finditer(text))}
+    cuts.update(mark.end() for mark in _END.finditer(text) if mark["end"] and not _ends_marker(text, mark))
+    start = 0
+    for stop in sorted(cuts):
+        piece = text[start:stop]
+        if piece.strip():
+            yield start + len(piece) - len(piece.lstrip()), start + len(piece.rstrip())
+        start = stop
+
+
+def _ends_marker(text: str, mark: re.Match[str]) -> bool:
+    before = text[max(0, mark.start() - 16) : mark.start()]
+    return before.rpartition("\n")[2].strip(" \t>#").isdigit()
+
+
+def words(text: str) -> list[str]:
+    return WORD.findall(text.lower())
+
+
+def singular(word: str) -> str:
+    """The singular of a regular English plural; any other word as it is."""
+    if len(word) < 4 or not word.endswith("s") or word.endswith(("ss", "us", "is", "ics", "ias", "series")):
+        return word
+    if word.endswith("ies") and len(word) > 4 and not word.endswith(("ookies", "ovies", "ombies")):
+        return word[:-3] + "y"
+    if word.endswith(("sses", "shes", "xes", "tches", "nches", "rches", "oaches", "iases", "tuses")):
+        return word[:-2]
+    return word[:-1]
+
+
+@lru_cache(maxsize=1 << 16)
+def stem(word: str) -> str:
+    """Enough of a word to match its other forms, in most languages."""
+    return re.sub(r"(?<=\w{3})(?:ing|ed|e)$", "", singular(word))[:6]
+
+
+def terms(text: str) -> frozenset[str]:
+    """The stems of the words that carry meaning, figures and negation aside."""
+    return frozenset(
+        stem(word)
+        for word in words(text)
+        if word not in FUNCTION_WORDS and word not in NEGATIONS and not word[0].isdigit()
+    )
+
+
+def likeness(left: frozenset[str], right: frozenset[str]) -> float:
+    """Dice's coefficient: 0 with nothing in common, 1 when equal."""
+    return 2 * len(left & right) / (len(left) + len(right) or 1)
+
+
+def is_negated(text: str) -> bool:
+    return not NEGATIONS.isdisjoint(words(text))
+
+
+def figures(text: str) -> set[str]:
+    """The numbers written in digits, in one spelling."""
+    found = _FIGURE.findall(_THOUSANDS.sub("", text))
+    return {figure.replace(",", ".").lstrip("0") or "0" for figure in found}
+
+
+def adds_figures(statement: str, evidence: str) -> bool:
+    """Whether `statement` gives a number that `evidence` has neither in digits nor as a word."""
+    extra = figures(statement)
+    if extra:
+        extra -= figures(evidence)
+    if extra:
+        extra -= {str(_NUMBER_WORDS.index(word)) for word in words(evidence) if word in _NUMBER_WORDS}
+    return bool(extra)
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def shorten(text: str, limit: int) -> str:
+    """At most `limit` characters, cut between words where there are any."""
+    text = one_line(text)
+    if len(text) <= limit:
+        return text
+    cut = text[: limit - 1]
+    return (cut.rpartition(" ")[0] if " " in cut[limit // 2 :] else cut).rstrip(",;:") + "…"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,132 @@
+"""Build index.md and, for a wiki too large for it, sub-indexes by first letters."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+
+from pipeline.core.digests import digest
+from pipeline.core.runs import Rank, cut_into_runs
+from pipeline.core.words import shorten
+from pipeline.pages import safe
+from pipeline.pages.names import Named, slug
+from pipeline.pages.page import Page, UserParts
+from pipeline.pages.pen import Pen, Style
+from pipeline.pages.templating import fill
+from pipeline.vault.layout import WIKI
+
+INDEX = f"{WIKI}/index.md"
+MAX_INDEX_CHARS = 8_000
+_SUB_INDEX_CHARS = 7_200
+_KIND_ON_ROOT_CHARS = 1_400
+"""A kind whose ranges take more than this gets a page of ranges."""
+_MAIN_TOPICS = 24
+_KINDS = {"concept": "Concepts", "entity": "Entities", "connection": "Connections", "source": "Sources"}
+
+
+@dataclass(frozen=True)
+class _Entry:
+    """A line of an index: a page, or a sub-index that stands for a range of pages."""
+
+    named: Named
+    description: str
+    first: str
+    last: str
+    """The first and the last title that it covers."""
+    samples: tuple[tuple[int, str], ...]
+    """The weights and titles of the pages that best tell a reader what it covers."""
+
+    def line(self, pen: Pen) -> str:
+        return f"* {pen.link(self.named)}" + (
+            f" - {safe.inline(self.description)}" if self.description else ""
+        )
+
+
+def index_pages(pages: Sequence[Page], weights: Mapping[str, int], style: Style) -> list[Page]:
+    """`weights` says, by path, how much of the wiki bears on each topic."""
+    kinds: dict[str, list[_Entry]] = {kind: [] for kind in _KINDS}
+    for page in sorted(pages, key=lambda page: (_sort_key(str(page.front["title"])), page.path)):
+        title, description = shorten(str(page.front["title"]), 100), str(page.front["description"])
+        sample = (weights.get(page.path, 0), shorten(title, 40))
+        kinds[str(page.front["type"])].append(
+            _Entry(Named(page.path, title), description, title, title, (sample,))
+        )
+    pen = Pen(INDEX, style)
+    intro = " · ".join(f"{pen.label(_KINDS[kind])}: {len(entries):,}" for kind, entries in kinds.items())
+
+    def root(main: Sequence[_Entry]) -> Page | None:
+        sections = [("Main topics", main), *((_KINDS[kind], entries) for kind, entries in kinds.items())]
+        listed = [
+            (pen.label(heading), [entry.line(pen) for entry in entries]) for heading, entries in sections
+        ]
+        page = Page(
+            INDEX,
+            {"okf_version": "0.2"},
+            fill("index", title=pen.label("Index"), intro=intro, sections=listed),
+        )
+        return page if len(page.text(UserParts())) <= MAX_INDEX_CHARS else None
+
+    if whole := root([]):
+        return [whole]
+    main = sorted(kinds["concept"] + kinds["entity"], key=lambda entry: -entry.samples[0][0])[:_MAIN_TOPICS]
+    subs: list[Page] = []
+    for kind in _KINDS:
+        level = 0
+        while (
+            len(kinds[kind]) > 1 and sum(len(entry.line(pen)) for entry in kinds[kind]) > _KIND_ON_ROOT_CHARS
+        ):
+            filed = list(_sub_indexes(_KINDS[kind], level, kinds[kind], style))
+            kinds[kind], level = [entry for entry, _ in filed], level + 1
+            subs += (page for _, page in filed)
+    while not (top := root(main)):
+        main.pop()
+    return [top, *subs]
+
+
+def _sub_indexes(
+    kind: str, level: int, entries: Sequence[_Entry], style: Style
+) -> Iterator[tuple[_Entry, Page]]:
+    """Ranges break where neighbouring titles differ earliest, so a new page moves no other range."""
+    folder = f"{WIKI}/index/{kind.lower()}{'-ranges' * level}"
+    measure = Pen(folder, style)
+
+    def rank(before: _Entry, after: _Entry) -> Rank:
+        start = _start_of_range(before.last, after.first)
+        return -len(start), digest(start)
+
+    runs = cut_into_runs(entries, lambda entry: len(entry.line(measure)) + 1, rank, _SUB_INDEX_CHARS)
+    taken: set[str] = set()
+    for before, run in zip([None, *runs], runs, strict=False):
+        path = (
+            f"{folder}-{slug(_start_of_range(before[-1].last, run[0].first))}.md"
+            if before
+            else f"{folder}.md"
+        )
+        while path in taken:  # a range of pages that all have one title
+            path = f"{folder}-{digest(run[0].named.path, path, length=6)}.md"
+        taken.add(path)
+        pen = Pen(path, style)
+        span = f"{shorten(run[0].first, 28)} – {shorten(run[-1].last, 28)}"
+        title = f"{style.labels.get(kind, kind)}: {span}"
+        samples = sorted(
+            (sample for entry in run for sample in entry.samples), key=lambda sample: -sample[0]
+        )[:5]
+        description = ", ".join(name for weight, name in samples if weight)
+        up, lines = (
+            pen.link(Named(INDEX, style.labels.get("Index", "Index"))),
+            [entry.line(pen) for entry in run],
+        )
+        body = fill("index", title=safe.inline(title), intro=up, sections=[("", lines)])
+        entry = _Entry(Named(path, span), description, run[0].first, run[-1].last, tuple(samples))
+        yield entry, Page(path, {"type": "index", "title": title}, body)
+
+
+def _sort_key(title: str) -> str:
+    """Numbers sort by value, and punctuation in front of a name is passed over."""
+    return "-".join(part.zfill(6) if part.isdigit() else part for part in slug(title).strip("_").split("-"))
+
+
+def _start_of_range(last_before: str, first: str) -> str:
+    """The shortest start of the title `first` that sets it apart from the one before."""
+    key = _sort_key(first)
+    shared = takewhile(lambda pair: pair[0] == pair[1], zip(_sort_key(last_before), key, strict=False))
+    return key[: len(list(shared)) + 1]

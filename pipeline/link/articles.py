@@ -1,0 +1,144 @@
+"""The job that writes one topic's article: bounded parts, under a lead reduced from them as a tree."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+
+from pipeline.core.digests import digest
+from pipeline.core.records import Claim
+from pipeline.core.runs import Rank, cut_into_runs
+from pipeline.core.words import shorten
+from pipeline.link.reconcile import Standing
+from pipeline.link.shown import article_order, group_of, show, shown_size
+from pipeline.link.statements import Statement, as_it_stands, check_statements
+from pipeline.model.jobs import Answer, Job, ask
+from pipeline.model.replies import DraftArticle
+from pipeline.model.requests import GROUPS, ShownPoint, WriteLead, WritePart
+
+PART_CHARS = 12_000
+FEW_CLAIMS = 3
+"""Up to this many, the claims as they stand are the article."""
+_LEAD_CHARS = 10_000
+_POINTS, _POINT_CHARS = 3, 400
+"""How much of a part's lead goes up the tree."""
+
+
+@dataclass(frozen=True)
+class Passage:
+    """A stretch of an article."""
+
+    group: str
+    heading: str
+    """The writer's. Empty where the group's own heading is to stand."""
+    paragraphs: list[list[Statement]]
+    maker: str = ""
+    """Empty where no writer has put the claims into prose. Then each paragraph is one claim as it stands."""
+
+
+@dataclass
+class Article:
+    lead: list[Statement] = field(default_factory=list)
+    passages: list[Passage] = field(default_factory=list)
+    makers: set[str] = field(default_factory=set)
+    waiting: bool = False
+    """Whether a call for it is still owed."""
+
+
+@dataclass(frozen=True)
+class _Node:
+    first: Claim
+    points: list[Statement]
+
+
+def write_article(title: str, path: str, claims: Sequence[Claim], standing: Standing) -> Job[Article]:
+    """Tasks and ended claims are not the writer's: the page sets them out itself, so they cannot be misworded."""
+    current = sorted(
+        (c for c in claims if c.kind != "task" and c.id not in standing.ended_by), key=article_order
+    )
+    if len(current) <= FEW_CLAIMS:
+        opening = [
+            claim
+            for claim in current[:1]
+            if claim.kind not in ("snippet", "proposal") and group_of(claim) != "retired"
+        ]
+        return Article([*map(as_it_stands, opening)], _listed(current[len(opening) :]))
+    parts = cut_into_runs(current, shown_size, _rank, PART_CHARS)
+    whole = len(parts) == 1
+    answers = yield from ask(
+        WritePart(
+            title,
+            whole,
+            tuple(show(n, claim, disputed=claim.id in standing.conflicts) for n, claim in enumerate(part, 1)),
+            about=path,
+        )
+        for part in parts
+    )
+    article = Article(makers={answer.maker for answer in answers if answer}, waiting=not all(answers))
+    nodes = []
+    for part, answer in zip(parts, answers, strict=True):
+        lead, passages = _check_part(title, part, answer, whole)
+        article.passages += passages
+        nodes.append(_Node(part[0], lead))
+    # With a part missing, a lead would be paid for now and again in the next build.
+    while len(nodes) > 1 and not article.waiting:
+        nodes = yield from _reduce(title, path, nodes, article)
+    article.lead = nodes[0].points
+    return article
+
+
+def _rank(before: Claim, after: Claim) -> Rank:
+    """By where a claim stands and not by its words, which a model changes each time it is asked."""
+    level = 2 if group_of(before) != group_of(after) else int(before.document != after.document)
+    return level, digest(group_of(after), after.document, after.date, after.place, length=8)
+
+
+def _check_part(
+    title: str, part: Sequence[Claim], answer: Answer[DraftArticle] | None, whole: bool
+) -> tuple[list[Statement], list[Passage]]:
+    if answer is None:
+        return [], _listed(part)
+    shown = [as_it_stands(claim) for claim in part]
+    lead, passages = check_statements(answer.reply.lead, shown, title), []
+    for section in answer.reply.sections:
+        checked = (check_statements(paragraph.statements, shown, title) for paragraph in section.paragraphs)
+        if paragraphs := [paragraph for paragraph in checked if paragraph]:
+            groups = Counter(group_of(c) for paragraph in paragraphs for s in paragraph for c in s.claims)
+            passages.append(
+                Passage(groups.most_common(1)[0][0], shorten(section.heading, 100), paragraphs, answer.maker)
+            )
+    printed = [s for passage in passages for paragraph in passage.paragraphs for s in paragraph]
+    cited = {claim.id for statement in printed + (lead if whole else []) for claim in statement.claims}
+    passages += _listed([claim for claim in part if claim.id not in cited])
+    return lead or ([] if whole else printed[:1]), passages
+
+
+def _listed(claims: Sequence[Claim]) -> list[Passage]:
+    return [
+        Passage(group, "", [[as_it_stands(claim)] for claim in members])
+        for group, members in groupby(claims, group_of)
+    ]
+
+
+def _reduce(title: str, path: str, nodes: Sequence[_Node], article: Article) -> Job[list[_Node]]:
+    """One level of the tree. Notes its makers, and any failure, on `article`."""
+    # Every node counts the same, so that a reworded part moves no cut.
+    runs = cut_into_runs(
+        nodes, lambda _: _LEAD_CHARS // 16, lambda a, b: _rank(a.first, b.first), _LEAD_CHARS
+    )
+    points = [[point for node in run for point in node.points[:_POINTS]] for run in runs]
+    asked = [index for index, shown in enumerate(points) if shown]
+    answers = yield from ask(WriteLead(title, _show_points(points[index]), about=path) for index in asked)
+    for index, answer in zip(asked, answers, strict=True):
+        lead = check_statements(answer.reply.statements, points[index], title) if answer else []
+        points[index] = lead or points[index][:1]
+        article.makers.update([answer.maker] if answer else [])
+        article.waiting = article.waiting or answer is None
+    return [_Node(run[0].first, lead) for run, lead in zip(runs, points, strict=True)]
+
+
+def _show_points(points: Sequence[Statement]) -> tuple[ShownPoint, ...]:
+    return tuple(
+        ShownPoint(number, shorten(point.text, _POINT_CHARS), GROUPS[group_of(point.claims[0])])
+        for number, point in enumerate(points, 1)
+    )

@@ -1,0 +1,68 @@
+"""Find the pairs of topics that several sources relate, and have each relation explained."""
+
+from collections import defaultdict
+from collections.abc import Container, Sequence
+from dataclasses import dataclass
+
+from pipeline.core.digests import digest
+from pipeline.core.records import Claim
+from pipeline.link.reconcile import Standing
+from pipeline.link.shown import show, shown_size
+from pipeline.link.statements import Statement, as_it_stands, check_statements
+from pipeline.link.topics import Topic, TopicMap
+from pipeline.model.jobs import Job, ask
+from pipeline.model.requests import WriteConnection
+
+_MIN_SOURCES = 2
+_MAX_CLAIMS, _MAX_CHARS = 8, 12_000
+"""All the claims are on both topics' pages, so the connection can do with a sample."""
+
+
+@dataclass(frozen=True)
+class Connection:
+    ends: tuple[Topic, Topic]
+    statements: list[Statement]
+    maker: str
+
+
+def relating_claims(
+    topics: TopicMap, with_page: Container[Topic], standing: Standing
+) -> dict[tuple[Topic, Topic], list[Claim]]:
+    """For each pair that may earn a page, the current claims that name the two first."""
+    pairs: dict[tuple[Topic, Topic], list[Claim]] = defaultdict(list)
+    for topic in topics.topics:
+        for claim in topic.claims:
+            ends = sorted(topics.of(claim)[:2], key=lambda end: min(end.keys))
+            usable = claim.kind not in ("task", "snippet") and claim.id not in standing.ended_by
+            if usable and len(ends) == 2 and ends[0] is topic and all(end in with_page for end in ends):
+                pairs[ends[0], ends[1]].append(claim)
+    return {ends: claims for ends, claims in pairs.items() if len({c.source for c in claims}) >= _MIN_SOURCES}
+
+
+def explain(
+    ends: tuple[Topic, Topic], titles: tuple[str, str], path: str, claims: Sequence[Claim], standing: Standing
+) -> Job[Connection | None]:
+    sample = _sample(claims)
+    shown = tuple(
+        show(n, claim, disputed=claim.id in standing.conflicts) for n, claim in enumerate(sample, 1)
+    )
+    [answer] = yield from ask([WriteConnection(*titles, shown, about=path)])
+    if answer is None or not answer.reply.related:
+        return None
+    statements = check_statements(answer.reply.statements, [*map(as_it_stands, sample)], " ".join(titles))
+    sources = {claim.source for statement in statements for claim in statement.claims}
+    return Connection(ends, statements, answer.maker) if len(sources) >= _MIN_SOURCES else None
+
+
+def _sample(claims: Sequence[Claim]) -> list[Claim]:
+    """Each document's first claim before any second one, in an order that a new claim seldom disturbs."""
+    turns: dict[tuple[str, str], int] = defaultdict(int)
+    ranked = []
+    for claim in claims:
+        turns[claim.document, claim.date] += 1
+        ranked.append((turns[claim.document, claim.date], digest(claim.document, claim.date), claim))
+    sample: list[Claim] = []
+    for *_, claim in sorted(ranked, key=lambda item: item[:2])[:_MAX_CLAIMS]:
+        if sum(map(shown_size, [*sample, claim])) <= _MAX_CHARS:
+            sample.append(claim)
+    return sorted(sample, key=lambda claim: claim.order)

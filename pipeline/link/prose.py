@@ -1,0 +1,72 @@
+"""Set statements and claims as Markdown, with their links, footnote marks and snippets."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from pipeline.core.records import Claim, is_retired
+from pipeline.link.statements import Statement, as_it_stands
+from pipeline.pages import safe
+from pipeline.pages.names import Named
+from pipeline.pages.pen import Pen, Phrase
+
+_KIND_LABELS = {
+    "decision": "Decision",
+    "lesson": "Lesson",
+    "preference": "Preference",
+    "proposal": "Proposal",
+    "task": "Task",
+}
+
+
+class Prose:
+    def __init__(self, pen: Pen, names_by_source: Mapping[str, Mapping[Phrase, Named]]) -> None:
+        """A word becomes a link only where its own source is about that topic: "set" is seldom the data type."""
+        self.pen, self._names = pen, names_by_source
+        self._printed: set[str] = set()
+
+    def linked(self, text: str, source: str) -> str:
+        return self.pen.prose(text, self._names[source])
+
+    def statement(self, statement: Statement, most_marks: int | None = None) -> str:
+        text = self.linked(statement.text, statement.claims[0].source)
+        # Directly after `!` or `^`, a footnote mark would read as an image or as an inline footnote.
+        return (
+            text
+            + " " * text.endswith(("!", "^"))
+            + "".join(map(self.pen.cite, statement.claims[:most_marks]))
+        )
+
+    def paragraph(self, statements: Sequence[Statement], most_marks: int | None = None) -> str:
+        return safe.at_line_start(" ".join(self.statement(statement, most_marks) for statement in statements))
+
+    def snippets(self, statements: Iterable[Statement]) -> list[str]:
+        """The snippets that `statements` cite and that the page does not show yet."""
+        new = {
+            c.id: c for s in statements for c in s.claims if c.kind == "snippet" and c.id not in self._printed
+        }
+        self._printed.update(new)
+        return [safe.code_block(claim.quote) for claim in new.values()]
+
+    def claim(self, claim: Claim, *, dated: bool = False, labelled: bool = True) -> str:
+        """A claim as it stands, with what a reader needs in order not to take it for a plain present fact."""
+        tags = [self.pen.label(_KIND_LABELS[claim.kind])] if labelled and claim.kind in _KIND_LABELS else []
+        if dated:
+            tags += [
+                safe.inline(tag)
+                for tag in (claim.status if is_retired(claim.status) else "", claim.date, claim.project)
+                if tag
+            ]
+        text = self.statement(as_it_stands(claim))
+        return f"**{', '.join(tags)}:** {text}" if tags else safe.at_line_start(text)
+
+    def attribution(self, claim: Claim) -> str:
+        status = claim.status.lower() if is_retired(claim.status) else ""
+        tags = (safe.inline(tag) for tag in (claim.project, status) if tag)
+        return ", ".join([self.pen.source(claim), *tags])
+
+    def listing(self, claims: Iterable[Claim], *, dated: bool = False) -> str:
+        lines = []
+        for claim in claims:
+            is_choice = claim.kind in ("decision", "preference") or is_retired(claim.status)
+            lines.append(f"- {self.claim(claim, dated=dated and is_choice)}")
+            lines += [f"\n{block}\n" for block in self.snippets([as_it_stands(claim)])]
+        return "\n".join(lines).rstrip()

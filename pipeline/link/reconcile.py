@@ -1,0 +1,88 @@
+"""Settle which claims conflict, and which no longer hold."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from pipeline.core.digests import digest
+from pipeline.core.records import Claim
+from pipeline.core.runs import Rank, cut_into_runs
+from pipeline.link.clashes import candidate_pairs
+from pipeline.link.shown import show, shown_size
+from pipeline.link.topics import Topic
+from pipeline.model.jobs import Job, ask
+from pipeline.model.replies import Relation
+from pipeline.model.requests import Reconcile, ShownPair
+from pipeline.vault.layout import WIKI
+
+_BATCH_CHARS = 14_000
+Pair = tuple[Claim, Claim]
+
+
+@dataclass
+class Standing:
+    """Holds for a claim on every page that shows it."""
+
+    ended_by: dict[str, Claim] = field(default_factory=dict)
+    """For a superseded claim or a closed task, by its id: the later claim that ended it."""
+    conflicts: dict[str, list[Pair]] = field(default_factory=dict)
+    """The open conflicts that a claim is in, by its id."""
+
+    def is_contested(self, claim: Claim) -> bool:
+        return claim.id in self.ended_by or claim.id in self.conflicts
+
+
+def reconcile(topics: Iterable[Topic]) -> Job[Standing]:
+    batches: list[tuple[str, Sequence[Pair]]] = []
+    judged: set[tuple[str, str]] = set()
+    for topic in topics:
+        pairs = [(a, b) for a, b in candidate_pairs(topic.claims, topic.names) if (a.id, b.id) not in judged]
+        judged.update((a.id, b.id) for a, b in pairs)
+        runs = cut_into_runs(pairs, lambda pair: sum(map(shown_size, pair)), _rank, _BATCH_CHARS)
+        # Not the title: that can change with a count of claims elsewhere, and would cost every batch again.
+        batches += ((min(topic.names, key=lambda name: (len(name), name)), run) for run in runs)
+    answers = yield from ask(
+        Reconcile(
+            name, tuple(ShownPair(n, show(n, a), show(n, b)) for n, (a, b) in enumerate(run, 1)), about=WIKI
+        )
+        for name, run in batches
+    )
+    standing, conflicts = Standing(), []
+    for (_, run), answer in zip(batches, answers, strict=True):
+        verdicts = {verdict.pair: verdict.relation for verdict in answer.reply.verdicts} if answer else {}
+        for number, (earlier, later) in enumerate(run, 1):
+            relation = _allowed(verdicts.get(number, "none"), earlier, later)
+            if relation == "conflict":
+                conflicts.append((earlier, later))
+            elif relation != "none":
+                first = standing.ended_by.get(earlier.id, later)
+                standing.ended_by[earlier.id] = min(first, later, key=lambda claim: claim.order)
+    for pair in conflicts:
+        if not any(claim.id in standing.ended_by for claim in pair):
+            for claim in pair:
+                standing.conflicts.setdefault(claim.id, []).append(pair)
+    return standing
+
+
+def _rank(before: Pair, after: Pair) -> Rank:
+    return int(before[1].document != after[1].document), digest(
+        after[1].document, after[1].date, after[1].place
+    )
+
+
+def _allowed(relation: Relation, earlier: Claim, later: Claim) -> Relation:
+    """Hold a verdict to what code knows: only something dated later can end a claim."""
+    timed = bool(earlier.time and later.time) and earlier.date == later.date and earlier.time < later.time
+    is_later = timed or (bool(earlier.date) and earlier.date < later.date[: len(earlier.date)])
+    if earlier.kind == "task":
+        return (
+            "closes"
+            if relation in ("closes", "supersedes") and (is_later or earlier.date == later.date != "")
+            else "none"
+        )
+    if relation == "supersedes":
+        return (
+            relation
+            if is_later and (later.kind in ("decision", "preference") or later.replaces)
+            else "conflict"
+        )
+    return "none" if relation == "closes" else relation

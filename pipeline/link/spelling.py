@@ -1,0 +1,81 @@
+"""Decide in code which spellings are one name, and which names are alike enough to ask about."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import combinations, pairwise
+
+from pipeline.core.records import Mention
+from pipeline.core.words import singular
+
+_GLOSS = re.compile(r"(.+?) \(([^()]+)\)")
+_WORD = re.compile(r"_+\w+|\.?[^\W_]+(?:\.[^\W_]+)*[+#*]*")
+_SMALL_BLOCK = 4
+
+
+def split_abbreviation(name: str) -> tuple[str, str]:
+    """ "Program Counter (PC)" gives the name and its short form; "Mercury (planet)" has none."""
+    if found := _GLOSS.fullmatch(name):
+        long, short = sorted(found.groups(), key=len, reverse=True)
+        letters = iter(long.lower())
+        if (
+            " " not in short
+            and not short[1:].islower()
+            and all(c in letters for c in short.lower() if c.isalpha())
+        ):
+            return long, short
+    return name, ""
+
+
+@lru_cache(maxsize=1 << 16)
+def name_words(mention: Mention) -> tuple[str, ...]:
+    """A name without what mere spelling adds: capitals, hyphens, an article, a plural.
+
+    Capitals inside a word do count (React, ReAct), and so does the "s" of a one-word proper name (Windows).
+    """
+    name = unicodedata.normalize("NFKC", split_abbreviation(mention.name)[0])
+    marked = any(unicodedata.category(char).startswith("M") for char in name)
+    found = (name.split() if marked else _WORD.findall(re.sub(r"['’]", "", name))) or [name]
+    if len(found) > 1 and found[0].lower() == "the":
+        found = found[1:]
+    if len(found) == 1 and re.fullmatch(r"[A-Z][A-Za-z]*[A-Z]s", found[0]):
+        return (found[0][:-1],)
+    if len(found) == 1 and found[0][1:] != found[0][1:].lower():
+        return (found[0],)
+    folded = [word.casefold() for word in found]
+    if (mention.kind == "concept" or len(folded) > 1) and folded[-1].isalpha():
+        folded[-1] = singular(folded[-1])
+    return tuple(folded)
+
+
+def name_key(mention: Mention) -> str:
+    """Equal for spellings that are certainly one name."""
+    return "".join(name_words(mention))
+
+
+def doubtful_pairs(names: Iterable[tuple[str, Mention]]) -> Iterator[tuple[str, str]]:
+    """Pairs of keys that may be one topic, found by sorting into blocks and never by comparing all pairs."""
+    blocks: dict[tuple[int, str], set[str]] = defaultdict(set)
+    for key, mention in names:
+        for signature in enumerate(_signatures(mention)):
+            blocks[signature].add(key)
+    for block in blocks.values():
+        keys = sorted(block)
+        yield from combinations(keys, 2) if len(keys) <= _SMALL_BLOCK else pairwise(keys)
+
+
+def _signatures(mention: Mention) -> tuple[str, str]:
+    """One that forgets case and vowels (colour, color), and one that forgets endings and word order."""
+    found = [singular(word.lower()) for word in name_words(mention)]
+    joined = "".join(found).replace(".", "")
+    skeleton = (
+        joined[:3] + re.sub(r"[aeiouy]", "", joined[3:]).replace("z", "s") if len(joined) > 4 else joined
+    )
+    stems = [
+        re.sub(r"(?<=\w{4})(?:ations?|ions?|ing|ers?|ors?|ed|e|y)$", "", word)
+        for word in found
+        if word != "of"
+    ]
+    return re.sub(r"([a-z])\1", r"\1", skeleton), " ".join(sorted(stems))

@@ -1,0 +1,49 @@
+"""Check a writer's statements against what it was shown, and tie each to claims."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+
+from pipeline.core.records import Claim
+from pipeline.core.words import adds_figures, one_line
+from pipeline.model.replies import DraftStatement
+
+MAX_STATEMENT_CHARS = 1_200
+
+
+@dataclass(frozen=True)
+class Statement:
+    text: str
+    claims: tuple[Claim, ...]
+    """Never empty."""
+
+
+def as_it_stands(claim: Claim) -> Statement:
+    return Statement(claim.text, (claim,))
+
+
+def check_statements(
+    drafts: Iterable[DraftStatement], shown: Sequence[Statement], topic: str
+) -> list[Statement]:
+    """Keep the drafts that name something in `shown`, counted from 1, and give no figure of their own."""
+    kept = []
+    for draft in drafts:
+        text = one_line(draft.text)
+        named = [shown[number - 1] for number in dict.fromkeys(draft.claims) if 1 <= number <= len(shown)]
+        # Dealt out in turn, so that the first few claims of a statement speak for all that it names.
+        claims = {
+            claim.id: claim for turn in zip_longest(*(s.claims for s in named)) for claim in turn if claim
+        }
+        if (
+            claims
+            and 0 < len(text) <= MAX_STATEMENT_CHARS
+            and not adds_figures(text, _evidence(claims.values(), topic))
+        ):
+            kept.append(Statement(text, tuple(claims.values())))
+    return kept
+
+
+def _evidence(claims: Iterable[Claim], topic: str) -> str:
+    return " ".join(
+        [topic, *(f"{c.text} {c.quote} {c.title} {c.date} {c.status} {c.project}" for c in claims)]
+    )

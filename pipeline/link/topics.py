@@ -1,0 +1,157 @@
+"""Gather claims into topics, by the names that they use."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+from pipeline.core.records import Claim, Mention, TopicKind
+from pipeline.link.spelling import doubtful_pairs, name_key, split_abbreviation
+from pipeline.model.jobs import Job, ask
+from pipeline.model.requests import CompareNames
+from pipeline.vault.layout import WIKI
+from pipeline.vault.settings import Topics as TopicSettings
+
+_KINDS: tuple[TopicKind, ...] = ("concept", "entity")
+
+
+@dataclass(frozen=True, eq=False)
+class Topic:
+    keys: dict[str, int]
+    """Each of its names' keys, with the number of claims that use it."""
+    names: tuple[str, ...]
+    """Its spellings, the best title first."""
+    pinned: bool
+    """Whether the settings chose the title."""
+    kind: TopicKind
+    claims: tuple[Claim, ...]
+    """Oldest first. Of copies of one claim, only the latest."""
+    sources: frozenset[str]
+    """Every source that has a claim on it, copies included."""
+
+    @property
+    def weight(self) -> int:
+        """How central it is: many sources count for more than one that says a lot."""
+        return len(self.claims) + 3 * len(self.sources)
+
+
+@dataclass(frozen=True)
+class TopicMap:
+    topics: list[Topic]
+    by_mention: dict[Mention, Topic]
+
+    def of(self, claim: Claim) -> list[Topic]:
+        return list(dict.fromkeys(self.by_mention[m] for m in claim.topics if m in self.by_mention))
+
+
+def gather_topics(claims: Sequence[Claim], settings: TopicSettings) -> Job[TopicMap]:
+    uses = Counter(mention for claim in claims for mention in claim.topics)
+    spelled_apart = {name for names in settings.separate for name in names if _shares_key(name, names)}
+
+    def keys_of(name: str) -> set[str]:
+        return {f"={name}"} if name in spelled_apart else {name_key(Mention(name, kind)) for kind in _KINDS}
+
+    ignored = {key.casefold() for name in settings.ignore for key in keys_of(name)}
+    keyed = {
+        mention: f"={mention.name}" if mention.name in spelled_apart else name_key(mention)
+        for mention in uses
+    }
+    keyed = {mention: key for mention, key in keyed.items() if key.casefold() not in ignored}
+    groups = _Groups(
+        (one, other)
+        for names in settings.separate
+        for first, second in combinations(names, 2)
+        for one in keys_of(first)
+        for other in keys_of(second)
+    )
+    for names in settings.merge:
+        for one, other in combinations(sorted(key for name in names for key in keys_of(name)), 2):
+            groups.join(one, other)
+    yield from _join_doubtful(keyed, groups)
+
+    titles = {groups.root(key): names[0] for names in settings.merge for key in keys_of(names[0])}
+    mentions: dict[str, Counter[Mention]] = defaultdict(Counter)
+    for mention, key in keyed.items():
+        mentions[groups.root(key)][mention] = uses[mention]
+    gathered: dict[str, list[Claim]] = defaultdict(list)
+    for claim in sorted(claims, key=lambda claim: (claim.order, claim.status, claim.source)):
+        for root in {groups.root(keyed[mention]) for mention in claim.topics if mention in keyed}:
+            gathered[root].append(claim)
+    topics = {
+        root: _topic(mentions[root], keyed, gathered[root], titles.get(root)) for root in sorted(mentions)
+    }
+    return TopicMap(
+        list(topics.values()), {mention: topics[groups.root(key)] for mention, key in keyed.items()}
+    )
+
+
+def _shares_key(name: str, names: list[str]) -> bool:
+    keys = [name_key(Mention(other, "concept")) for other in names]
+    return keys.count(name_key(Mention(name, "concept"))) > 1
+
+
+def _join_doubtful(keyed: dict[Mention, str], groups: "_Groups") -> Job[None]:
+    # The lowest spelling stands for a key, not the commonest, so that new claims seldom change a request.
+    shown: dict[str, str] = {}
+    pairs = dict.fromkeys(doubtful_pairs((key, mention) for mention, key in keyed.items()), False)
+    expansions: dict[str, set[str]] = defaultdict(set)
+    for mention, key in keyed.items():
+        name, short = split_abbreviation(mention.name)
+        shown[key] = min(name, shown.get(key, name))
+        if short:
+            expansions[name_key(Mention(short, "concept"))].add(key)
+    for short, keys in expansions.items():
+        if short in shown and len(keys) == 1:
+            pairs[min(short, *keys), max(short, *keys)] = True
+    open_pairs = sorted(pair for pair in pairs if groups.may_join(*pair))
+    answers = yield from ask(
+        CompareNames(shown[one], shown[other], pairs[one, other], about=WIKI) for one, other in open_pairs
+    )
+    for pair, answer in zip(open_pairs, answers, strict=True):
+        if answer and answer.reply.same:
+            groups.join(*pair)
+
+
+def _topic(
+    mentions: Counter[Mention], keyed: dict[Mention, str], claims: list[Claim], title: str | None
+) -> Topic:
+    keys: Counter[str] = Counter()
+    names: Counter[str] = Counter()
+    kinds: Counter[TopicKind] = Counter()
+    for mention, uses in mentions.items():
+        name, short = split_abbreviation(mention.name)
+        keys[keyed[mention]] += uses
+        names.update({name: uses, short: 0})
+        kinds[mention.kind] += uses
+    ranked = sorted(filter(None, names), key=lambda name: (name != title, -names[name], len(name), name))
+    distinct = {claim.id: claim for claim in claims}
+    return Topic(
+        keys=dict(keys),
+        names=tuple(dict.fromkeys([title, *ranked] if title else ranked)),
+        pinned=title is not None,
+        kind=max(_KINDS, key=lambda kind: kinds[kind]),
+        claims=tuple(sorted(distinct.values(), key=lambda claim: claim.order)),
+        sources=frozenset(claim.source for claim in claims),
+    )
+
+
+class _Groups:
+    """Disjoint sets of keys that never join two keys which must stay apart."""
+
+    def __init__(self, apart: Iterable[tuple[str, str]]) -> None:
+        self._apart = list(apart)
+        self._parent: dict[str, str] = {}
+
+    def root(self, key: str) -> str:
+        while key in self._parent:
+            key = self._parent[key]
+        return key
+
+    def may_join(self, one: str, other: str) -> bool:
+        roots = {self.root(one), self.root(other)}
+        return len(roots) == 2 and all({self.root(a), self.root(b)} != roots for a, b in self._apart)
+
+    def join(self, one: str, other: str) -> None:
+        if self.may_join(one, other):
+            low, high = sorted((self.root(one), self.root(other)))
+            self._parent[high] = low

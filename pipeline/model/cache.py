@@ -1,0 +1,75 @@
+"""The committed store of replies: a file for each, named by its request and its content."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from pipeline.core.digests import digest
+from pipeline.model.prompts import Call
+from pipeline.model.replies import Reply
+from pipeline.vault.layout import REPLIES, Vault
+
+Entry = dict[str, Any]
+
+_NAME = re.compile(r"/(?P<key>[0-9a-f]{32})-(?P<subject>[0-9a-f]{12})-(?P<content>[0-9a-f]{8})\.json$")
+
+
+class ReplyCache:
+    """Two machines that answer one request write the same file or two files, so git never sees a conflict.
+
+    Of two files the lower name wins, everywhere.
+    """
+
+    def __init__(self, vault: Vault, warn: Callable[[str], None]) -> None:
+        self._vault, self._warn = vault, warn
+        self._by_key: dict[str, list[str]] = defaultdict(list)
+        self._by_subject: dict[str, list[str]] = defaultdict(list)
+        self._damaged: set[str] = set()
+        self.paths = [path for path in vault.files(REPLIES) if _NAME.search(path)]
+        for path in self.paths:
+            self._by_key[key_of(path)].append(path)
+            self._by_subject[_part(path, "subject")].append(path)
+
+    def get(self, key: str) -> tuple[str, Entry] | None:
+        return self._first_sound(self._by_key.get(key, ()))
+
+    def same_subject(self, call: Call) -> list[tuple[str, Entry]]:
+        """The replies to the same material under other prompts or models, a model's before an offline one."""
+        found = (self._first_sound([path]) for path in self._by_subject.get(call.subject, ()))
+        return sorted(filter(None, found), key=lambda item: (item[1]["backend"] == "offline", item[0]))
+
+    def put(self, call: Call, reply: Reply) -> None:
+        entry = {"backend": call.engine.backend, "model": call.engine.model, "reply": reply.model_dump()}
+        name = f"{call.key}-{call.subject}-{digest(entry, length=8)}"
+        path = f"{REPLIES}/{call.request.name}/{name[0]}/{name}.json"
+        self._vault.write(path, json.dumps(entry, ensure_ascii=False, indent=1) + "\n")
+        self._damaged.discard(path)
+        self._by_key[call.key] = sorted({path, *self._by_key[call.key]})
+        self._by_subject[call.subject].append(path)
+
+    def _first_sound(self, paths: Iterable[str]) -> tuple[str, Entry] | None:
+        for path in paths:
+            if path in self._damaged:
+                continue
+            try:
+                entry = json.loads((self._vault.root / path).read_bytes())
+            except ValueError:
+                entry = None
+            if digest(entry, length=8) == _part(path, "content"):
+                return path, entry
+            self._damaged.add(path)
+            self._warn(
+                f"{path} is damaged and was ignored. Restore it from git, or `wikimake gc` removes it."
+            )
+        return None
+
+
+def key_of(path: str) -> str:
+    return _part(path, "key")
+
+
+def _part(path: str, name: str) -> str:
+    found = _NAME.search(path)
+    return found[name] if found else ""

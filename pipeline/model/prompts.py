@@ -1,0 +1,133 @@
+"""Render a request through the vault's own templates into the call that a backend receives."""
+
+import json
+import re
+import traceback
+from dataclasses import dataclass, fields
+from typing import Any
+
+from jinja2 import FunctionLoader, StrictUndefined, Template, TemplateSyntaxError, meta, nodes
+from jinja2.sandbox import SandboxedEnvironment
+
+from pipeline.core.digests import digest, digest_bytes
+from pipeline.core.errors import UsageError, suggest
+from pipeline.model.replies import schema_of
+from pipeline.model.requests import REQUESTS, Request, Role
+from pipeline.model.rules import RULEBOOK, parse_rules
+from pipeline.vault.layout import PROMPTS, Vault
+
+MAX_REQUEST_CHARS = 32_000
+_MATERIAL = re.compile(r"^<material>$", re.M)
+
+
+@dataclass(frozen=True)
+class Engine:
+    """Who answers the requests of one role."""
+
+    backend: str
+    model: str
+    parameters: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Call:
+    request: Request[Any]
+    engine: Engine
+    system: str
+    user: str
+    key: str
+    """The hash of everything that the reply depends on."""
+    subject: str
+    """The hash of the request's material alone, whatever the prompt and the model."""
+
+    @property
+    def chars(self) -> int:
+        return len(self.system) + len(self.user) + len(json.dumps(schema_of(self.request.shape)))
+
+
+def template_path(request: type[Request[Any]] | Request[Any]) -> str:
+    return f"{PROMPTS}/{request.name}.md.j2"
+
+
+class Prompts:
+    """All templates are read and checked at once, so that a broken one costs no call."""
+
+    def __init__(self, vault: Vault, engines: dict[Role, Engine]) -> None:
+        self._engines = engines
+        self._texts = {path: _read(vault, path) for path in (RULEBOOK, *map(template_path, REQUESTS))}
+        self._rules, self.warnings = parse_rules(self._texts[RULEBOOK])
+        # Sandboxed, because a cloned vault's templates are someone else's code.
+        self._jinja = SandboxedEnvironment(
+            loader=FunctionLoader(
+                lambda path: (self._texts[path], path, None) if path in self._texts else None
+            ),
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            finalize=lambda value: (
+                re.sub(r"<(?=/?material)", "< ", value) if isinstance(value, str) else value
+            ),
+        )
+        self._templates = {request.name: self._compile(request) for request in REQUESTS}
+
+    def digest_of(self, *requests: type[Request[Any]]) -> str:
+        """Changes whenever a call for one of `requests` could."""
+        return digest(
+            [
+                (self._texts[template_path(kind)], self._rules_for(kind), vars(self._engines[kind.role]))
+                for kind in requests
+            ]
+        )
+
+    def render(self, request: Request[Any]) -> Call:
+        try:
+            text = self._templates[request.name].render(request.variables, rules=self._rules_for(request))
+        except Exception as error:  # a template can raise whatever its expressions can
+            path = template_path(request)
+            lines = [
+                frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == path
+            ]
+            where = f"{path}:{lines[-1]}" if lines else path
+            raise UsageError(f"{where}: {error}. {_restore(path)}") from error
+        start = found.start() if (found := _MATERIAL.search(text)) else 0
+        system, user = text[:start].strip(), text[start:].strip()
+        engine = self._engines[request.role]
+        subject = digest_bytes(json.dumps(request.variables, default=vars).encode(), 12)
+        # The offline backend reads the request, not the prompt, and a template need not show all of it.
+        unseen = subject if engine.backend == "offline" else ""
+        key = digest(
+            system, user, schema_of(request.shape), engine.backend, engine.model, engine.parameters, unseen
+        )
+        return Call(request, engine, system, user, key, subject)
+
+    def _rules_for(self, request: type[Request[Any]] | Request[Any]) -> dict[str, str]:
+        return {name: self._rules[name] for name in request.rules}
+
+    def _compile(self, request: type[Request[Any]]) -> Template:
+        path = template_path(request)
+        try:
+            tree = self._jinja.parse(self._texts[path])
+            unknown = meta.find_undeclared_variables(tree)
+        except TemplateSyntaxError as error:
+            raise UsageError(f"{path}:{error.lineno}: {error.message} {_restore(path)}") from error
+        known = {field.name for field in fields(request)} - {"about"} | {"rules"}
+        for name in tree.find_all(nodes.Name):
+            if name.name in unknown - known:
+                raise UsageError(
+                    f"{path}:{name.lineno}: there is no variable `{name.name}`. {suggest(name.name, known)}"
+                )
+        if not unknown - {"rules"}:
+            raise UsageError(
+                f"{path}:1: the template shows the model nothing of the request. {_restore(path)}"
+            )
+        return self._jinja.get_template(path)
+
+
+def _read(vault: Vault, path: str) -> str:
+    try:
+        return vault.read_text(path)
+    except FileNotFoundError as error:
+        raise UsageError(f"{path} is missing. Run `wikimake init` in the vault to restore it.") from error
+
+
+def _restore(path: str) -> str:
+    return f"Correct it, or delete {path} and run `wikimake init` to get the default back."

@@ -1,0 +1,175 @@
+"""The requests that a build can make. A request's fields are its prompt's variables."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Generic, Literal, TypeVar
+
+from pipeline.core.records import ClaimKind
+from pipeline.model.replies import (
+    DraftArticle,
+    DraftConnection,
+    DraftParagraph,
+    DraftStatement,
+    Extraction,
+    Reply,
+    Sameness,
+    Summary,
+    Verdicts,
+)
+
+R = TypeVar("R", bound=Reply)
+Role = Literal["extract", "write"]
+
+GROUPS = {
+    "overview": "Overview",
+    "decisions": "Decisions",
+    "mechanism": "How it works",
+    "usage": "In practice",
+    "tradeoffs": "Limits and alternatives",
+    "history": "Background",
+    "retired": "Rejected or replaced",
+}
+"""The stretches of an article in their order, and the heading of each."""
+
+
+@dataclass(frozen=True)
+class Request(Generic[R]):
+    name: ClassVar[str]
+    """Of its template, and of its folder in the cache."""
+    role: ClassVar[Role]
+    """Which of the settings' models answers it."""
+    rules: ClassVar[tuple[str, ...]] = ()
+    """The parts of schema.md that its template may use."""
+    shape: ClassVar[type[Reply]]
+
+    about: str = field(kw_only=True)
+    """The file that waits for the reply. It is for messages, and no part of the request."""
+
+    def flaw(self, reply: R) -> str:
+        """Why a well-formed reply is of no use and must not be cached, if that is so."""
+        return ""
+
+    @property
+    def variables(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "about"}
+
+
+@dataclass(frozen=True)
+class ShownClaim:
+    """What a model is told of a claim."""
+
+    number: int
+    text: str
+    quote: str
+    kind: ClaimKind
+    group: str
+    title: str
+    date: str
+    status: str
+    project: str
+    replaces: str
+    disputed: bool
+
+
+@dataclass(frozen=True)
+class ShownPair:
+    number: int
+    earlier: ShownClaim
+    later: ShownClaim
+
+
+@dataclass(frozen=True)
+class ShownPoint:
+    number: int
+    text: str
+    group: str
+
+
+@dataclass(frozen=True)
+class Extract(Request[Extraction]):
+    name, role, shape, rules = "extract", "extract", Extraction, ("matters", "kinds", "language")
+
+    title: str
+    date: str
+    trail: tuple[str, ...]
+    text: str
+
+
+@dataclass(frozen=True)
+class RollUp(Request[Summary]):
+    name, role, shape, rules = "rollup", "extract", Summary, ("language",)
+
+    title: str
+    summaries: tuple[str, ...]
+
+    def flaw(self, reply: Summary) -> str:
+        return "" if reply.summary.strip() else "the summary is empty"
+
+
+@dataclass(frozen=True)
+class CompareNames(Request[Sameness]):
+    name, role, shape = "names", "extract", Sameness
+
+    first: str
+    second: str
+    abbreviation: bool
+
+
+@dataclass(frozen=True)
+class Reconcile(Request[Verdicts]):
+    name, role, shape = "reconcile", "write", Verdicts
+
+    topic: str
+    pairs: tuple[ShownPair, ...]
+
+
+@dataclass(frozen=True)
+class WritePart(Request[DraftArticle]):
+    name, role, shape, rules = "article", "write", DraftArticle, ("language", "style")
+
+    topic: str
+    whole: bool
+    claims: tuple[ShownClaim, ...]
+
+    def flaw(self, reply: DraftArticle) -> str:
+        paragraphs = [paragraph for section in reply.sections for paragraph in section.paragraphs]
+        return _uncited([*reply.lead, *(s for p in paragraphs for s in p.statements)], self.claims)
+
+
+@dataclass(frozen=True)
+class WriteLead(Request[DraftParagraph]):
+    name, role, shape, rules = "lead", "write", DraftParagraph, ("language", "style")
+
+    topic: str
+    points: tuple[ShownPoint, ...]
+
+    def flaw(self, reply: DraftParagraph) -> str:
+        return _uncited(reply.statements, self.points)
+
+
+@dataclass(frozen=True)
+class WriteConnection(Request[DraftConnection]):
+    name, role, shape, rules = "connection", "write", DraftConnection, ("language", "style")
+
+    first: str
+    second: str
+    claims: tuple[ShownClaim, ...]
+
+    def flaw(self, reply: DraftConnection) -> str:
+        return _uncited(reply.statements, self.claims) if reply.related else ""
+
+
+REQUESTS: tuple[type[Request[Any]], ...] = (
+    Extract,
+    RollUp,
+    CompareNames,
+    Reconcile,
+    WritePart,
+    WriteLead,
+    WriteConnection,
+)
+
+
+def _uncited(statements: Iterable[DraftStatement], shown: Sequence[object]) -> str:
+    cited = any(s.text.strip() and 1 <= number <= len(shown) for s in statements for number in s.claims)
+    return "" if cited else "no statement names a claim"

@@ -1,0 +1,136 @@
+"""Give each page a path and a title that last, through records in the cache."""
+
+import json
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from itertools import count
+
+from pydantic import TypeAdapter, ValidationError
+
+from pipeline.core.digests import digest
+from pipeline.vault.layout import NAMES, WIKI, Vault
+
+_PATH = re.compile(rf"{WIKI}/(?:sources|concepts|entities|connections)/([^/]+)\.md")
+_RESERVED = re.compile(r"index|log|con|prn|aux|nul|(?:com|lpt)\d|agents|claude|readme")
+"""Windows' device names, and file names that mean something to the wiki or to an agent."""
+_MAX_SLUG_CHARS = 60
+
+
+@dataclass(frozen=True)
+class Wish:
+    """A page in want of a name."""
+
+    folder: str
+    keys: dict[str, int]
+    """What the page is known by from build to build, each with its weight."""
+    titles: tuple[str, ...]
+    """The titles that would do, best first."""
+
+
+@dataclass(frozen=True)
+class Named:
+    path: str
+    title: str
+
+
+@dataclass(frozen=True)
+class _Record:
+    path: str
+    title: str
+    keys: tuple[str, ...]
+    turn: int
+    """A record overrides those of lower turn. None is ever changed, so branches merge without conflict."""
+
+    @property
+    def file(self) -> str:
+        name = digest(asdict(self), length=20)
+        return f"{NAMES}/{name[0]}/{name}.json"
+
+
+_RECORD = TypeAdapter(_Record)
+
+
+def slug(title: str) -> str:
+    """A readable file name that every system, Obsidian and a URL accept."""
+    text = re.sub(
+        r"(?<=\w)#", " sharp ", unicodedata.normalize("NFKC", title).lower().replace("++", " plus plus ")
+    )
+    kept = (
+        char if char == "_" or unicodedata.category(char)[0] in "LMN" else " "
+        for char in re.sub("['’]", "", text)
+    )
+    name = "-".join("".join(kept).split())
+    if len(name) > _MAX_SLUG_CHARS:
+        name = re.sub(r"-[^-]{0,15}$", "", name[:_MAX_SLUG_CHARS])
+    return f"{name}-page" if _RESERVED.fullmatch(name) else name or "untitled"
+
+
+class NameRecords:
+    def __init__(self, vault: Vault, is_users: Callable[[str], bool]) -> None:
+        """`is_users` says whether the user has a file of their own at a path."""
+        self._vault, self._is_users = vault, is_users
+        self._latest: dict[str, _Record] = {}
+        self._reserved: set[str] = set()
+        self._new: list[_Record] = []
+        self.files = vault.files(NAMES)
+        self.used: set[str] = set()
+        for record in sorted(
+            filter(None, map(self._load, self.files)), key=lambda r: (r.turn, r.path, r.title, r.keys)
+        ):
+            self._reserved.add(record.path)
+            self._latest.update(dict.fromkeys(record.keys, record))
+
+    def assign(self, wishes: Sequence[Wish]) -> list[Named]:
+        """Name pages of one family. With the records that this adds, asking again gives the same names."""
+        keyed = [{digest(key, length=12): weight for key, weight in wish.keys.items()} for wish in wishes]
+        bids = []
+        for index, keys in enumerate(keyed):
+            weights: Counter[str] = Counter()
+            for key in keys.keys() & self._latest.keys():
+                weights[self._latest[key].path] += keys[key]
+            bids += [(-weight, path, index) for path, weight in weights.items()]
+        paths: dict[int, str] = {}
+        won = set()
+        for _, path, index in sorted(bids):
+            if index not in paths and path not in won:
+                paths[index] = path
+                won.add(path)
+        return [
+            self._settle(wish, sorted(keyed[index]), paths.get(index) or self._free_path(wish))
+            for index, wish in enumerate(wishes)
+        ]
+
+    def save(self) -> None:
+        while self._new:
+            record = self._new.pop()
+            self._vault.write(record.file, json.dumps(asdict(record), ensure_ascii=False) + "\n")
+
+    def _settle(self, wish: Wish, keys: list[str], path: str) -> Named:
+        held = [self._latest[key] for key in keys if key in self._latest]
+        # A title is in every request for its page, so the old one stays while the sources still use it.
+        kept = {record.title for record in held if record.path == path}
+        title = next((title for title in wish.titles if title in kept), wish.titles[0])
+        if len(held) < len(keys) or any((record.path, record.title) != (path, title) for record in held):
+            held = [_Record(path, title, tuple(keys), 1 + max((record.turn for record in held), default=0))]
+            self._new += held
+        self.used.update(record.file for record in held)
+        return Named(path, title)
+
+    def _free_path(self, wish: Wish) -> str:
+        stem = f"{WIKI}/{wish.folder}/{slug(wish.titles[0])}"
+        paths = (f"{stem}-{number}.md" if number > 1 else f"{stem}.md" for number in count(1))
+        path = next(path for path in paths if path not in self._reserved and not self._is_users(path))
+        self._reserved.add(path)
+        return path
+
+    def _load(self, file: str) -> _Record | None:
+        """A damaged record is passed over: its page is named afresh."""
+        try:
+            record = _RECORD.validate_json((self._vault.root / file).read_bytes())
+        except ValidationError:
+            return None
+        found = _PATH.fullmatch(record.path)
+        return record if found and not re.search(r"[\\:.\s]", found[1]) and record.file == file else None

@@ -1,0 +1,150 @@
+"""Take a page on disk apart: what a build generated, what the user owns, and whether they edited the rest."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from typing import Any
+
+import yaml
+
+from pipeline.pages.page import (
+    BARE_STAMP,
+    GENERATED_KEYS,
+    STAMP_KEY,
+    UserParts,
+    as_list,
+    body_mark,
+    dump,
+    path_mark,
+    value_mark,
+)
+
+_FRONT = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*$\n?", re.S | re.M)
+_KEY_START = re.compile(r"^(?=[^\s#\-\]}])", re.M)
+_STAMP = re.compile(rf"\b{STAMP_KEY}[\]\"']?:[\s\"'>|#-]+\d+\s+([0-9a-f]{{6}})\s+[0-9a-f]{{10}}\b")
+_FENCED = r"^(?P<fence>`{3,})[^\n`]*\n.*?^(?P=fence)"
+_CONFLICT = re.compile(r"(?ms)^<{7} [^\n]*\n(.*?)(?:^\|{7}[^\n]*\n.*?)?^={7}\n(.*?)^>{7} [^\n]*\n?")
+_LANDMARK = re.compile(rf"(?ms){_FENCED}|^(?P<mark>## [^\n]*|\[\^[0-9a-f]{{4,16}}\]: “|<{{7}} )")
+_NOTES = re.compile(r"## +notes\s*", re.I)
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+
+@dataclass(frozen=True)
+class OnDisk:
+    stamp: str
+    """Empty if the page must be written again whatever it should hold."""
+    user: UserParts
+    edited: bool
+    """Whether writing the page again would lose something that `user` does not hold."""
+
+
+def decode(data: bytes) -> str:
+    return data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+
+
+def is_generated(text: str, path: str) -> bool:
+    return path_mark(path) in _STAMP.findall(text)
+
+
+def take_apart(text: str) -> OnDisk:
+    if "<<<<<<< " not in text or not any(
+        (found["mark"] or "")[:1] == "<" for found in _LANDMARK.finditer(text)
+    ):
+        return _one_version(text)
+    ours, theirs = (_one_version(_CONFLICT.sub(side, text)) for side in (r"\1", r"\2"))
+    keys, lost = dict(ours.user.keys), False
+    for key, written in theirs.user.keys.items():
+        one, other = (
+            yaml.load(version, _LOADER)[key] for version in (keys.setdefault(key, written), written)
+        )
+        if one != other and (isinstance(one, list) or isinstance(other, list)):
+            keys[key] = dump({key: _union(as_list(one), as_list(other))})
+        elif one != other:
+            lost = True
+    items = {
+        key: _union(ours.user.items.get(key, []), theirs.user.items.get(key, []))
+        for key in ours.user.items | theirs.user.items
+    }
+    user = UserParts(keys, items, _interleave(ours.user.notes, theirs.user.notes))
+    return OnDisk("", user, lost or ours.edited or theirs.edited)
+
+
+def _one_version(text: str) -> OnDisk:
+    front = _FRONT.match(text)
+    entries = list(_entries(front[1])) if front else []
+    body = text[front.end() :] if front else text
+    stamp = next((str(value) for key, value, _ in entries if key == STAMP_KEY), "")
+    if not stamp and (bare := BARE_STAMP.search(body)):
+        stamp, body = bare[1], body[: bare.start()] + body[bare.end() :]
+    expected, marks = "".join(stamp.split()[2:3]), stamp.split()[3:]
+    notes, intact = _split_notes(body, expected)
+    keys, items, edited = {}, {}, not intact or "\ufffd" in notes
+    for key, value, written in entries:
+        if key is None:
+            edited = True
+        elif key == "aliases":
+            if added := [item for item in as_list(value) if value_mark(key, item) not in marks]:
+                items[key] = added
+        elif key in GENERATED_KEYS and (not stamp or any(mark[0] == GENERATED_KEYS[key] for mark in marks)):
+            edited = edited or value_mark(key, value) not in marks
+        elif key != STAMP_KEY:
+            keys[key] = written
+    return OnDisk(stamp if intact else "", UserParts(keys, items, notes), edited)
+
+
+def _entries(front: str) -> Iterator[tuple[Any, Any, str]]:
+    """Each key, its value and its YAML. Keys are parsed one by one, so that a typo in one loses no other."""
+    for written in _KEY_START.split(front):
+        try:
+            loaded = yaml.load(written, _LOADER)
+        except (yaml.YAMLError, ValueError):  # an impossible date is a ValueError
+            loaded = written
+        if isinstance(loaded, dict):
+            for key, value in loaded.items():
+                yield key, value, written if len(loaded) == 1 and written[0] != "{" else dump({key: value})
+        elif written.strip():
+            yield None, None, written
+
+
+def _split_notes(body: str, expected: str) -> tuple[str, bool]:
+    """The text under `## Notes`, wherever that was put, and whether the rest hashes to `expected`."""
+    if body_mark(body) == expected:
+        return "", True
+    marks = [found for found in _LANDMARK.finditer(body) if found["mark"]]
+    opening = next((index for index, found in enumerate(marks) if _NOTES.fullmatch(found["mark"])), None)
+    if opening is None:
+        return "", False
+    start, later = marks[opening], marks[opening + 1 :]
+    last = next((found.start() for found in later if _NOTES.fullmatch(found["mark"])), len(body))
+
+    def notes(stop: int) -> str:
+        further = re.sub(r"(?im)^## +notes[ \t]*$\n*", "", body[max(last, stop) :])
+        return "\n\n".join(
+            filter(None, (part.strip("\n").rstrip() for part in (body[start.end() : stop], further)))
+        )
+
+    # Notes may have headings of their own, so they end wherever the generated text turns out to go on.
+    stops = [found.start() for found in later if found.start() < last]
+    for stop in (last, *stops):
+        if body_mark(body[: start.start()] + body[stop:last]) == expected:
+            return notes(stop), True
+    above_footnotes = any(found["mark"].startswith("[") for found in later)
+    return notes(stops[0] if above_footnotes and stops else last), False
+
+
+def _union(ours: list[Any], theirs: list[Any]) -> list[Any]:
+    return [*ours, *(item for item in theirs if item not in ours)]
+
+
+def _interleave(ours: str, theirs: str) -> str:
+    """Both sides' lines, and those that they share once."""
+    one, other = ours.splitlines(), theirs.splitlines()
+    lines = []
+    for change, start, stop, other_start, other_stop in SequenceMatcher(
+        None, one, other, autojunk=False
+    ).get_opcodes():
+        lines += one[start:stop]
+        if change != "equal":
+            lines += [""] * (change == "replace") + other[other_start:other_stop]
+    return "\n".join(lines)

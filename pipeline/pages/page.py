@@ -1,0 +1,99 @@
+"""A generated page, and the stamp by which a later build knows which of its text is still as generated."""
+
+import re
+import unicodedata
+from dataclasses import dataclass, field
+from typing import Any
+
+import yaml
+
+from pipeline.core.digests import digest, digest_bytes
+from pipeline.pages import safe
+from pipeline.vault.settings import FORMAT
+
+STAMP_KEY = "wikimake"
+GENERATED_KEYS = {
+    "type": "y",
+    "title": "t",
+    "description": "d",
+    "aliases": "a",
+    "resource": "r",
+    "origin": "o",
+    "dated": "n",
+    "written_by": "w",
+    "okf_version": "v",
+}
+BARE_STAMP = re.compile(rf"^\[{STAMP_KEY}\]: # \"([^\"\n]*)\"[ \t]*$", re.M)
+"""The root index may have no front matter of ours, so its stamp is a link definition, which no reader shows."""
+_DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+
+
+@dataclass(frozen=True)
+class UserParts:
+    """What the user owns on a page."""
+
+    keys: dict[str, str] = field(default_factory=dict)
+    """Each front matter key of theirs, with its YAML as they wrote it."""
+    items: dict[str, list[Any]] = field(default_factory=dict)
+    """What they added to a list of ours, such as `aliases`."""
+    notes: str = ""
+
+    def __bool__(self) -> bool:
+        return bool(self.keys or self.items or self.notes)
+
+
+@dataclass(frozen=True)
+class Page:
+    path: str
+    front: dict[str, str | list[str]]
+    """Flat. Empty values are left out."""
+    body: str
+
+    def stamp(self, user: UserParts) -> str:
+        """The format, then hashes: of the path, of the body, and of each value in the front matter."""
+        marks = (
+            value_mark(key, item) for key, value in self._fields(user).items() for item in as_list(value)
+        )
+        return " ".join([str(FORMAT), path_mark(self.path), body_mark(self.body), *marks])
+
+    def text(self, user: UserParts) -> str:
+        fields, body = self._fields(user), self.body
+        for key, items in user.items.items():
+            fields[key] = [*fields.get(key, []), *(item for item in items if item not in fields.get(key, []))]
+        if "type" in fields:
+            fields[STAMP_KEY] = self.stamp(user)
+        else:
+            body += f'\n[{STAMP_KEY}]: # "{self.stamp(user)}"\n'
+        notes = f"\n## Notes\n\n{user.notes}\n" if user.notes else ""
+        return f"---\n{dump(fields)}{''.join(user.keys.values())}---\n\n{body}{notes}"
+
+    def _fields(self, user: UserParts) -> dict[str, Any]:
+        """A key that the user had first stays theirs."""
+        return {
+            key: safe.value(value) if isinstance(value, str) else [safe.value(item) for item in value]
+            for key, value in self.front.items()
+            if value and key not in user.keys
+        }
+
+
+def dump(fields: dict[str, Any]) -> str:
+    return yaml.dump(fields, Dumper=_DUMPER, allow_unicode=True, sort_keys=False, width=10**6)
+
+
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def path_mark(path: str) -> str:
+    """A page that the user copies or renames no longer matches its stamp, and so becomes theirs."""
+    return digest(unicodedata.normalize("NFC", path), length=6)
+
+
+def body_mark(body: str) -> str:
+    """Blind to white space and line ends, which editors and git change."""
+    return digest_bytes("".join(body.split()).encode(), 10)
+
+
+def value_mark(key: str, value: object) -> str:
+    """Starts with the key's letter, so that a value they changed can be told from a key that the user added."""
+    return GENERATED_KEYS[key] + digest("".join(str(value).split()), length=3)

@@ -1,0 +1,127 @@
+"""Write one page's links and footnotes."""
+
+import posixpath
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from urllib.parse import quote
+
+from pipeline.core.records import Claim
+from pipeline.core.words import WORD, shorten, singular
+from pipeline.pages import safe
+from pipeline.pages.names import Named
+
+_TOKEN = re.compile(rf"_*(?:{WORD.pattern})(?:_+(?:{WORD.pattern}))*[_+#]*|\S")
+_LONGEST_NAME = 6
+Phrase = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Style:
+    wikilinks: bool
+    labels: Mapping[str, str]
+    """The owner's words for the fixed words of pages."""
+
+
+def phrase(name: str) -> Phrase:
+    """The form in which a name is looked for in prose."""
+    return tuple(_fold(token) for token in _TOKEN.findall(name) if token != "-")
+
+
+def _fold(token: str) -> str:
+    if token[1:] != token[1:].lower():
+        return token.removesuffix("s") if token[:-1].isupper() else token
+    return singular(token.lower())
+
+
+class Pen:
+    """Everything that it returns is Markdown, safe to put on the page."""
+
+    def __init__(self, path: str, style: Style, source_pages: Mapping[str, Named] | None = None) -> None:
+        self._path, self._style, self._source_pages = path, style, source_pages or {}
+        self._cited: dict[str, Claim] = {}
+        self.linked: set[str] = set()
+
+    def label(self, words: str) -> str:
+        return safe.inline(self._style.labels.get(words, words))
+
+    def link(self, page: Named, label: str = "") -> str:
+        self.linked.add(page.path)
+        return self._link(page.path, label or page.title)
+
+    def file_link(self, path: str) -> str:
+        """To a source, whose name may hold what no wikilink can."""
+        return self._link(path, path, wikilink=not re.search(r"[#|^\[\]<%`$]", path))
+
+    def prose(self, text: str, names: Mapping[Phrase, Named]) -> str:
+        """`text`, with a link at the page's first mention of each of `names`."""
+        written = []
+        for piece, verbatim in safe.pieces(text):
+            if not verbatim:
+                written.append(self._link_mentions(piece, names))
+            elif (page := self._unlinked(names, phrase(piece.strip("`").removesuffix("()")))) and piece[
+                0
+            ] == "`":
+                written.append(self.link(page, piece))
+            else:
+                written.append(piece)
+        return "".join(written)
+
+    def cite(self, claim: Claim) -> str:
+        """A footnote mark. It comes from the claim, so a new claim renumbers nothing and diffs stay small."""
+        marks = (claim.id[:length] for length in range(4, len(claim.id) + 1))
+        mark = next(mark for mark in marks if self._cited.setdefault(mark, claim).id == claim.id)
+        return f"[^{mark}]"
+
+    def source(self, claim: Claim) -> str:
+        """The claim's source, with its date."""
+        page = self._source_pages[claim.source]
+        link = self.link(page) if page.path != self._path else self.file_link(claim.source)
+        return f"{link}, {claim.date}" if claim.date not in page.title else link
+
+    def origin(self, claim: Claim) -> str:
+        """The claim's source, and the place in it."""
+        return f"{self.source(claim)}, § {safe.inline(claim.place)}" if claim.place else self.source(claim)
+
+    def footnotes(self) -> str:
+        return "\n".join(
+            f"[^{mark}]: “{_quote(claim)}” — {self.origin(claim)}" for mark, claim in self._cited.items()
+        )
+
+    def _link(self, path: str, label: str, *, wikilink: bool = True) -> str:
+        if self._style.wikilinks and wikilink:
+            shown = re.sub(r"[\[\]|`$*]|(?<=%)%", "", safe.value(label))
+            return f"[[{path.removesuffix('.md')}|{shown}]]"
+        relative = posixpath.relpath(f"/{path}", f"/{posixpath.dirname(self._path)}")
+        target = "".join(char if char.isalnum() else quote(char) for char in relative)
+        return f"[{safe.inline(label)}]({target})"
+
+    def _unlinked(self, names: Mapping[Phrase, Named], key: Phrase) -> Named | None:
+        page = names.get(key)
+        return page if page and page.path != self._path and page.path not in self.linked else None
+
+    def _link_mentions(self, text: str, names: Mapping[Phrase, Named]) -> str:
+        tokens = [token for token in _TOKEN.finditer(text) if token[0] != "-"] if names else []
+        folded = [_fold(token[0]) for token in tokens]
+        written, at, index = [], 0, 0
+        while index < len(tokens):
+            lengths = range(min(_LONGEST_NAME, len(tokens) - index), 0, -1)
+            length = next((n for n in lengths if tuple(folded[index : index + n]) in names), 0)
+            if length:
+                start, stop = tokens[index].start(), tokens[index + length - 1].end()
+                # Not inside a longer name or address, and not after the `!` that would make an image of it.
+                inside = re.search(r"[!^\\/.:@=-]$", text[:start]) or re.match(r"[/.@-]\w", text[stop:])
+                if not inside and (page := self._unlinked(names, tuple(folded[index : index + length]))):
+                    written += [safe.escape(text[at:start]), self.link(page, text[start:stop])]
+                    at = stop
+            index += length or 1
+        return "".join([*written, safe.escape(text[at:])])
+
+
+def _quote(claim: Claim) -> str:
+    if claim.kind != "snippet":
+        return safe.inline(claim.quote)
+    lines = (
+        line for line in claim.quote.splitlines() if WORD.search(line) and not re.match(r"\s*(```|~~~)", line)
+    )
+    return safe.inline(shorten(next(lines, ""), 300).removesuffix("…"))

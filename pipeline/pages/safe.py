@@ -1,0 +1,82 @@
+"""Write untrusted text so that every Markdown reader, Obsidian and its plugins included, shows it as text."""
+
+import re
+import textwrap
+from collections.abc import Iterator
+
+from pipeline.core.markup import CODE, MATHS
+from pipeline.core.words import one_line
+
+_JOINER = "\u2060"
+"""Invisible. It breaks a plugin's trigger inside code, where nothing can be escaped."""
+_VERBATIM = re.compile(rf"(?P<code>{CODE})|{MATHS}")
+_UNSAFE_MATHS = re.compile(
+    r"<|%%|\[\[|\[\^|\]\(|\]\[|!\[|\\(?:href|url|require|unicode|style|class|css|def|let|newc)"
+)
+_SPECIAL = re.compile(
+    r"[\\`*\[\]$~]|(?<![^\W_])_|_(?![^\W_])|(?<!\w)#(?=\S)|(?<=%)%|(?<==)=|(?<=:):|(?<=\s)\^"
+)
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
+_LANGUAGES = frozenset(
+    """bash c cpp csharp css diff go haskell html ini java javascript js json jsx kotlin lua php python py ruby
+    rust scala sh shell sql swift toml ts tsx typescript xml yaml zsh""".split()
+)
+_FENCED = re.compile(r"(?ms)^[ \t>]*(`{3,}|~{3,})[ \t]*(\S*)[^\n]*\n(.*?)(?:^[ \t>]*\1|\Z)")
+
+
+def pieces(text: str) -> Iterator[tuple[str, bool]]:
+    """One line of text in stretches, each with whether it is a code span or maths, to be kept as it is."""
+    text, at = _CONTROLS.sub("", one_line(text)), 0
+    for found in _VERBATIM.finditer(text):
+        if found["code"] or not _UNSAFE_MATHS.search(found[0]):
+            yield text[at : found.start()], False
+            yield _defused(found[0]), True
+            at = found.end()
+    yield text[at:], False
+
+
+def escape(text: str) -> str:
+    """Prose with no markup at all."""
+    text = re.sub(r"&(?=#?\w+;)", "&amp;", text).replace("<", "&lt;")
+    return _SPECIAL.sub(r"\\\g<0>", text)
+
+
+def inline(text: str) -> str:
+    """Prose in which only code spans and maths keep their meaning."""
+    return "".join(piece if verbatim else escape(piece) for piece, verbatim in pieces(text))
+
+
+def at_line_start(markdown: str) -> str:
+    """Keep the start of a line from opening a heading, a list, a quotation or a rule."""
+    return re.sub(r"^(\d+(?=[.)](?: |$))|(?=[-+#>=|]))", r"\1\\", markdown)
+
+
+def value(text: str) -> str:
+    """For front matter, which Obsidian and its plugins search for links and templates too."""
+    text = re.sub(r"<(?=[\w%/!?])", "‹", _CONTROLS.sub("", one_line(text)))
+    return _defused(re.sub(r"(?<=\[)(?=\[)|(?<=\])(?=\()", _JOINER, text))
+
+
+def code_block(snippet: str) -> str:
+    """A fenced block that the snippet cannot close, in a language that no plugin runs."""
+    fenced = _FENCED.search(snippet)
+    language = fenced[2].lower() if fenced and fenced[2].lower() in _LANGUAGES else "text"
+    if (
+        fenced
+        and not snippet[fenced.end() :].strip()
+        and len(snippet[: fenced.start()]) < len(snippet) / 2 + 200
+    ):
+        snippet = fenced[3]  # a sentence that leads into the code is said by the claim
+    else:
+        snippet = re.sub(r"\A[^\n]*(?:\n[^\n]+){0,5}::\n\n(?=\s)", "", snippet)
+    code = _defused(textwrap.dedent(_CONTROLS.sub("", snippet)).strip("\n").rstrip())
+    code = re.sub(
+        r"\A(?=\s*\$?=)|(?m:^(?=<{7}|>{7}|={7}$))", _JOINER, code
+    )  # Dataview; git's conflict markers
+    fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", code))])
+    return f"{fence}{language}\n{code}\n{fence}"
+
+
+def _defused(code: str) -> str:
+    """Templater runs `<%` wherever it stands, and Dataview a code span that starts with `=` or `$=`."""
+    return re.sub(r"(?<=<)(?=%)|(?<=`)(?=\s*\$?=[^`])(?!\s*=+`)", _JOINER, code)

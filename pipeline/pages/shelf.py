@@ -1,0 +1,88 @@
+"""Bring wiki/ in line with the pages that should exist, without losing a word of the user's."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import Literal
+
+from pipeline.core.digests import digest_bytes
+from pipeline.pages import safe
+from pipeline.pages.ownership import decode, is_generated, take_apart
+from pipeline.pages.page import Page, UserParts
+from pipeline.vault.layout import RESCUED, WIKI, Vault
+
+
+@dataclass(frozen=True)
+class Change:
+    path: str
+    kind: Literal["created", "changed", "removed"]
+    page: Page | None
+    """None for a page that should not exist."""
+    text: str
+    seen: bytes | None
+    """The file that this was worked out from."""
+    rescue: str = ""
+    """Where that file is to be kept, if it holds an edit."""
+
+
+class Shelf:
+    def __init__(self, vault: Vault) -> None:
+        self._vault = vault
+
+    def generated(self, *, besides: Collection[str] = ()) -> Iterator[str]:
+        """The pages on disk that a build wrote."""
+        for path in self._vault.files(WIKI):
+            if path.endswith(".md") and path not in besides and not self.is_users(path):
+                yield path
+
+    def is_users(self, path: str) -> bool:
+        file = self._vault.root / path
+        if not file.is_file():
+            return file.exists() or file.is_symlink()
+        return not is_generated(decode(file.read_bytes()), path)
+
+    def compare(self, path: str, page: Page | None) -> Change | None:
+        """What it takes for `path` to hold `page`, or to go; None if it is as it should be."""
+        seen = self._read(path)
+        if seen is None:
+            return Change(path, "created", page, page.text(UserParts()), None) if page else None
+        if page and seen == page.text(UserParts()).encode():
+            return None
+        found = take_apart(decode(seen))
+        wanted = page or (_remnant(path) if found.user else None)
+        if wanted and not found.edited and found.stamp == wanted.stamp(found.user):
+            return None
+        name = PurePosixPath(path).relative_to(WIKI)
+        rescue = f"{RESCUED}/{name.with_suffix('')}-{digest_bytes(seen, 8)}.md" if found.edited else ""
+        if wanted is None:
+            return Change(path, "removed", None, "", seen, rescue)
+        return Change(path, "changed", page, wanted.text(found.user), seen, rescue)
+
+    def apply(self, planned: Change) -> Change | None:
+        """Returns what was done, which differs if the user saved the page in the meantime."""
+        change = (
+            planned if self._read(planned.path) == planned.seen else self.compare(planned.path, planned.page)
+        )
+        if change is None:
+            return None
+        if change.rescue and change.seen is not None:
+            self._vault.write(change.rescue, change.seen)
+        if change.kind == "removed":
+            self._vault.remove(change.path)
+        else:
+            self._vault.write(change.path, change.text)
+        return change
+
+    def _read(self, path: str) -> bytes | None:
+        try:
+            return (self._vault.root / path).read_bytes()
+        except FileNotFoundError:
+            return None
+
+
+def _remnant(path: str) -> Page:
+    """What stays of a page that holds something of the user's. Even its title came from a source, and goes."""
+    name = PurePosixPath(path).stem
+    return Page(
+        path, {"type": "remnant"}, f"# {safe.inline(name)}\n\nOnly what you added is left of this page.\n"
+    )

@@ -1,0 +1,17 @@
+"""Fill the page templates. Their variables are Markdown that a Pen has already made safe."""
+
+import re
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+
+def fill(name: str, **variables: object) -> str:
+    return re.sub(r"\n*\Z", "\n", _jinja().get_template(f"{name}.md.j2").render(variables), count=1)
+
+
+@cache
+def _jinja() -> Environment:
+    return Environment(
+        loader=PackageLoader("pipeline.pages"), undefined=StrictUndefined, trim_blocks=True, auto_reload=False
+    )

@@ -1,0 +1,1 @@
+"""Stage 1: a source file becomes a header and sections. No model."""

@@ -1,0 +1,40 @@
+"""Read a date as people write one."""
+
+import re
+from datetime import date, datetime
+
+from dateutil import parser
+
+_ISO = re.compile(r"(?<!\d)((?:1[5-9]|2[01])\d\d)([-_./])(\d\d?)\2(\d\d?)(?!\d)")
+_COMPACT = re.compile(r"(?<!\d)((?:19|20)\d\d)()(\d\d)(\d\d)(?!\d)")
+_NUMERIC = re.compile(r"\s*(\d\d?)[-./](\d\d?)[-./]\d{2,4}\b")
+
+
+def find_date(text: str) -> str:
+    """The first year-month-day in a file name or a heading, as YYYY-MM-DD; empty if there is none."""
+    for found in (*_ISO.finditer(text), *_COMPACT.finditer(text)):
+        try:
+            return date(int(found[1]), int(found[3]), int(found[4])).isoformat()
+        except ValueError:
+            continue
+    return ""
+
+
+def parse_date(value: str) -> str:
+    """A header field as YYYY-MM-DD, or as much of that as it gives. Raises ValueError, with the cause."""
+    if found := find_date(value):
+        return found
+    numeric = _NUMERIC.match(value)
+    if numeric and int(numeric[1]) != int(numeric[2]) and max(int(numeric[1]), int(numeric[2])) <= 12:
+        raise ValueError("could be day first or month first")
+    try:
+        # Whatever differs under two defaults is not in the text.
+        one, other = (
+            parser.parse(value[:80], default=default, ignoretz=True)
+            for default in (datetime(2000, 1, 1), datetime(2004, 3, 2))
+        )
+    except (ValueError, OverflowError) as error:
+        raise ValueError("is not a date") from error
+    if one.year != other.year or f"{one.year}" not in value or _ISO.search(value):
+        raise ValueError("is not a date")
+    return one.date().isoformat()[: 4 if one.month != other.month else 7 if one.day != other.day else 10]

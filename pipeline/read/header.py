@@ -1,0 +1,116 @@
+"""Find what a source says about itself: YAML front matter, or a block of `Name: value` lines."""
+
+import re
+from dataclasses import dataclass, field
+
+import yaml
+
+from pipeline.core.markup import plain
+from pipeline.core.records import Header
+from pipeline.core.words import one_line, shorten
+from pipeline.read.dates import find_date, parse_date
+
+MAX_FRONT_MATTER_CHARS = 20_000
+_NEAR_TOP = 2_000
+"""A header still counts under a little text, so that a line typed above it does not change every request."""
+_FRONT_MATTER = re.compile(r"^---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.M | re.S)
+_FIELD = r":?([A-Za-z][\w-]{0,30}): *(.*(?:\n[ \t]+\S.*)*)"
+_FIELD_BLOCK = re.compile(rf"(?:\A\s*|\n\n)((?:{_FIELD}(?:\n|\Z))+)(?=[ \t]*\n|\Z)")
+_DATE_KEYS = ("date", "published", "created")
+_FACT_KEYS = ("author", "authors", "type", "replaces", "supersedes", "superseded-by", "requires")
+_MARKS_OF_A_HEADER = {"title", "status", "project", *_DATE_KEYS}
+
+
+@dataclass
+class Fields:
+    values: dict[str, str] = field(default_factory=dict)
+    hidden: tuple[int, int] = (0, 0)
+    """Where the front matter stands, which is no part of the body."""
+    warnings: list[str] = field(default_factory=list)
+
+
+def find_fields(text: str) -> Fields:
+    fields = _front_matter(text)
+    if fields.hidden == (0, 0):
+        for block in _FIELD_BLOCK.finditer(text[: _NEAR_TOP * 3]):
+            values = {key.lower(): one_line(value) for key, value in re.findall(rf"(?m)^{_FIELD}", block[1])}
+            if (
+                block.start() < _NEAR_TOP
+                and _MARKS_OF_A_HEADER & values.keys()
+                and "```" not in text[: block.start()]
+            ):
+                return Fields(values)
+    return fields
+
+
+def make_header(fields: Fields, first_heading: str, file_stem: str) -> Header:
+    """Adds to the warnings of `fields` if the date cannot be read."""
+    values = fields.values
+    # A series' documents open with its initials and their number.
+    series, serial = next(iter(values.items()), ("", ""))
+    numbered = (
+        3 <= len(series) <= 4 and serial.isdigit() and series not in ("date", "year", "rank", "page", "part")
+    )
+    number = f"{series.upper()} {serial}" if numbered and "title" in values and "status" in values else ""
+    title = plain(values.get("title", "")) or first_heading
+    facts = []
+    for key in _FACT_KEYS:
+        if value := plain(re.sub(r" ?<[^<>]*>", "", values.get(key, ""))):
+            if number and re.fullmatch(r"[\d, ]+", value):
+                value = re.sub(r"\d+", rf"{series.upper()} \g<0>", value)
+            facts.append((key.replace("-", " ").capitalize(), shorten(value, 300)))
+    origins = (values.get(key, "") for key in ("source", "url", "origin"))
+    return Header(
+        title=shorten(f"{number}: {title}" if number else title, 200),
+        date=_date(fields) or find_date(file_stem) or find_date(title),
+        origin=next((origin for origin in origins if re.fullmatch(r"https?://\S{1,2000}", origin)), ""),
+        status=shorten(plain(values.get("status", "")), 60),
+        project=shorten(plain(values.get("project", "")), 100),
+        number=number,
+        facts=tuple(facts),
+    )
+
+
+def _front_matter(text: str) -> Fields:
+    found = _FRONT_MATTER.search(text[: _NEAR_TOP + MAX_FRONT_MATTER_CHARS])
+    above = text[: found.start()] if found else ""
+    if (
+        not found
+        or len(above) > _NEAR_TOP
+        or "```" in above
+        or not re.search(r"(?m)^[\"']?[\w -]+[\"']?:|\A\s*\Z", found[1])
+    ):
+        unclosed = not found and re.match(r"\s*---[ \t]*\n[\w-]+:", text)
+        return Fields(
+            warnings=["its front matter has no closing `---`, and was read as text"] if unclosed else []
+        )
+    fields = Fields(hidden=found.span())
+    try:
+        # BaseLoader leaves every value as text: `title: 1984` and an impossible date are no errors.
+        loaded = yaml.load(found[1], Loader=yaml.BaseLoader) or {}
+    except (yaml.YAMLError, RecursionError):
+        loaded = None
+    if not isinstance(loaded, dict):
+        fields.warnings.append(
+            "its front matter is not valid YAML; only its plain `name: value` lines were read"
+        )
+        loaded = {key: value.strip("\"' ") for key, value in re.findall(r"(?m)^([\w-]+):(.*)$", found[1])}
+    for key, value in loaded.items():
+        items = value if isinstance(value, list) else [value]
+        joined = ", ".join(item for item in items if isinstance(item, str) and item not in ("null", "~"))
+        fields.values[key.lower()] = one_line(joined.encode(errors="replace").decode())
+    if above.strip() and (fields.warnings or not _MARKS_OF_A_HEADER & fields.values.keys()):
+        return Fields()  # only text between two rules
+    return fields
+
+
+def _date(fields: Fields) -> str:
+    for key in _DATE_KEYS:
+        if value := fields.values.get(key):
+            try:
+                return parse_date(value)
+            except ValueError as error:
+                fields.warnings.append(
+                    f"`{key}: {shorten(value, 40)}` {error}, and was ignored; write YYYY-MM-DD"
+                )
+    return ""

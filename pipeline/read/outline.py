@@ -1,0 +1,76 @@
+"""Find the headings and blocks of each format."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+from itertools import accumulate
+
+from markdown_it import MarkdownIt
+
+from pipeline.core.markup import CODE, plain
+from pipeline.core.words import shorten
+
+_ADORNED = re.compile(
+    r"^(?:(?P<over>[=\-~^\"'`#*+_:.])(?P=over){2,}[ \t]*\n *)?(?P<title>\S.*)\n(?P<under>[=\-~^\"'#*+_.])(?P=under){2,}[ \t]*$"
+    r"|^(?P<hashes>#{1,6}) +(?P<hashed>\S.*)$",
+    re.M,
+)
+_COMMENT = re.compile(
+    rf"(?m)^[ \t>]*(?P<fence>```+|~~~+)(?s:.*?)(?:^[ \t>]*(?P=fence)|\Z)|{CODE}|(?P<comment>(?s:%%.{{0,5000}}?%%|<!--.{{0,5000}}?-->))"
+)
+
+
+@dataclass(frozen=True)
+class Block:
+    start: int
+    level: int = 0
+    """Of a heading, from 1; 0 for any other block."""
+    heading: str = ""
+
+
+def without_comments(markdown: str) -> str:
+    """A comment is not knowledge. Its line breaks stay, so that lines keep their numbers."""
+    if "%%" not in markdown and "<!--" not in markdown:
+        return markdown
+    return _COMMENT.sub(lambda found: "\n" * found[0].count("\n") if found["comment"] else found[0], markdown)
+
+
+def markdown_blocks(text: str) -> list[Block]:
+    starts = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
+    tokens = _markdown().parse(text)
+    blocks: dict[int, Block] = {}
+    for index, token in enumerate(tokens):
+        if token.map and (token.level == 0 or (token.level == 1 and token.type == "list_item_open")):
+            start = starts[token.map[0]]
+            heading = _label(tokens[index + 1].content) if token.type == "heading_open" else ""
+            blocks[start] = Block(start, int(token.tag[1]) if heading else 0, heading)
+    return list(blocks.values())
+
+
+def text_blocks(text: str, *, hash_headings: bool) -> list[Block]:
+    """reStructuredText, and plain text, whose writers underline headings in the same way or use `#`."""
+    blocks = {
+        found.end(): Block(found.end()) for found in re.finditer(r"(?:\A|\n)(?:[ \t]*\n)+(?=\S)|\A", text)
+    }
+    styles: dict[tuple[str, str], int] = {}
+    for found in _ADORNED.finditer(text):
+        if found.start() not in blocks:
+            continue
+        if found["title"]:
+            # Levels go by first appearance. Level 1 is kept for a title, which is overlined or opens the text.
+            style = (found["over"] or "", found["under"])
+            is_title = not styles and (found["over"] or found.start() == min(blocks))
+            level = styles.setdefault(style, 1 if is_title else max(styles.values(), default=1) + 1)
+            blocks[found.start()] = Block(found.start(), level, _label(found["title"]))
+        elif hash_headings:
+            blocks[found.start()] = Block(found.start(), len(found["hashes"]), _label(found["hashed"]))
+    return [blocks[start] for start in sorted(blocks)]
+
+
+def _label(heading: str) -> str:
+    return shorten(plain(heading[:1000]), 160)
+
+
+@cache
+def _markdown() -> MarkdownIt:
+    return MarkdownIt("commonmark").disable("inline")

@@ -1,0 +1,126 @@
+"""Cut a text into sections at boundaries that its content chooses."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+
+from pipeline.core.digests import digest
+from pipeline.core.markup import plain
+from pipeline.core.records import Header, Section
+from pipeline.core.runs import Rank, cut_into_runs
+from pipeline.core.words import sentences, shorten
+from pipeline.read.dates import find_date
+from pipeline.read.outline import Block
+
+SECTION_CHARS = 5_000
+_HARD_CUT = re.compile(r"(?s).{1,500}(?:\n|\Z)|.{1,500}\s|.{1,500}")
+_TIME = re.compile(r"(?<![\d:])([01]?\d|2[0-3]):([0-5]\d)(?!\d)")
+_PROJECT = re.compile(r"(?im)^[-*_ ]*project[*_]*:[*_ ]*(\S.*)$")
+
+# How natural a break is. A heading ranks above all of these, and the higher its level the better.
+_UNDER_HEADING, _IN_SENTENCE, _SENTENCE, _BLOCK, _HEADING = 0, 1, 2, 3, 100
+
+
+@dataclass(frozen=True)
+class _Piece:
+    start: int
+    stop: int
+    break_before: int
+    headings: tuple[Block, ...]
+    entry: Block | None
+    """The log entry that it is in."""
+
+
+def cut_sections(text: str, blocks: Sequence[Block], header: Header) -> tuple[tuple[Section, ...], bool]:
+    """The sections, which together hold all of the text, and whether the text is a log of entries.
+
+    An entry of a log never shares a section, so that a new entry costs calls for itself alone.
+    """
+    sections, line, counted, is_log = [], 1, 0, False
+    for entry, group in groupby(_pieces(text, blocks, header), lambda piece: piece.entry):
+        pieces = list(group)
+        date, time, project = (
+            _entry_facts(text, pieces, header) if entry else (header.date, "", header.project)
+        )
+        is_log = is_log or entry is not None
+
+        def rank(_: _Piece, piece: _Piece) -> Rank:
+            return piece.break_before, digest(text[piece.start : piece.stop].lstrip()[:40].rstrip(), length=8)
+
+        for run in cut_into_runs(pieces, lambda piece: piece.stop - piece.start, rank, SECTION_CHARS):
+            body = text[run[0].start : run[-1].stop]
+            blank = re.match(r"(?:[ \t]*\n)*", body)
+            start = run[0].start + (blank.end() if blank else 0)
+            body = text[start : run[-1].stop].rstrip()
+            if not any(re.search(r"\w", _body_of(text, piece)) for piece in run):
+                continue
+            line, counted = line + text.count("\n", counted, start), start
+            above = [block for block in run[0].headings if block.start < run[0].start]
+            trail = tuple(block.heading for block in above if block.heading != header.title)[-4:]
+            sections.append(Section(body, line, trail, _places(run, start, header), date, time, project))
+    return tuple(sections), is_log
+
+
+def _pieces(text: str, blocks: Sequence[Block], header: Header) -> Iterator[_Piece]:
+    """The stretches that are never cut: blocks, or the sentences of a block too long to keep whole."""
+    if not blocks or blocks[0].start > 0:
+        blocks = [Block(0), *blocks]
+    headings: tuple[Block, ...] = ()
+    under_heading = False
+    for block, following in pairwise([*blocks, Block(len(text))]):
+        if block.level:
+            headings = (*(above for above in headings if above.level < block.level), block)
+        entry = next((above for above in reversed(headings) if _opens_entry(above, header)), None)
+        natural = _UNDER_HEADING if under_heading else _HEADING - block.level if block.level else _BLOCK
+        under_heading = block.level > 0 and not _body_of(
+            text, _Piece(block.start, following.start, 0, headings, None)
+        )
+        cuts = {block.start: natural}
+        if following.start - block.start > SECTION_CHARS:
+            cuts = _inner_cuts(text, block.start, following.start) | cuts
+        for start, stop in pairwise([*sorted(cuts), following.start]):
+            yield _Piece(start, stop, cuts[start], headings, entry)
+
+
+def _inner_cuts(text: str, start: int, stop: int) -> dict[int, int]:
+    cuts = {start + begin: _SENTENCE for begin, _ in sentences(text[start:stop])}
+    for begin, end in pairwise(sorted({start, *cuts, stop})):
+        if end - begin > SECTION_CHARS:
+            for found in _HARD_CUT.finditer(text, begin, end):
+                cuts.setdefault(found.start(), _IN_SENTENCE)
+    return cuts
+
+
+def _body_of(text: str, piece: _Piece) -> str:
+    """A piece's text, less the line or lines of its heading."""
+    body = text[piece.start : piece.stop]
+    if piece.headings and piece.headings[-1].start == piece.start:
+        body = re.sub(r"\A(?:\W+\n)?.*(?:\n[^\w\s]{3,}[ \t]*$)?", "", body, flags=re.M)
+    return body.strip()
+
+
+def _opens_entry(block: Block, header: Header) -> bool:
+    """A heading with a date or, in a dated source, a time of day."""
+    if block.heading == header.title:
+        return False
+    return bool(find_date(block.heading) or (header.date and _TIME.search(block.heading)))
+
+
+def _entry_facts(text: str, pieces: Sequence[_Piece], header: Header) -> tuple[str, str, str]:
+    headings = " ".join(
+        block.heading for block in reversed(pieces[0].headings) if _opens_entry(block, header)
+    )
+    time, project = _TIME.search(headings), _PROJECT.search(text, pieces[0].start, pieces[-1].stop)
+    return (
+        find_date(headings) or header.date,
+        f"{time[1]:0>2}:{time[2]}" if time else "",
+        shorten(plain(project[1]), 100).strip("`") if project else header.project,
+    )
+
+
+def _places(run: Sequence[_Piece], start: int, header: Header) -> tuple[tuple[int, str], ...]:
+    places = []
+    for heading, pieces in groupby(run, lambda piece: piece.headings[-1].heading if piece.headings else ""):
+        places.append((max(0, next(pieces).start - start), "" if heading == header.title else heading))
+    return tuple(places)

@@ -1,0 +1,67 @@
+"""Find a vault's sources, and turn one into a header and sections."""
+
+import re
+import unicodedata
+from pathlib import PurePosixPath
+
+from charset_normalizer import from_bytes
+
+from pipeline.core.digests import digest
+from pipeline.core.records import Source
+from pipeline.core.secrets import redact
+from pipeline.read.header import find_fields, make_header
+from pipeline.read.outline import markdown_blocks, text_blocks, without_comments
+from pipeline.read.sections import cut_sections
+from pipeline.vault.layout import RAW, Vault
+
+MAX_SOURCE_BYTES = 20_000_000
+_FORMATS = {".md": "markdown", ".markdown": "markdown", ".rst": "rst", ".txt": "text", ".text": "text"}
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\ufeff]")
+
+
+class Skipped(Exception):
+    """The file is nothing to compile. The build says so and still succeeds."""
+
+
+class Unreadable(Exception):
+    """The file should compile and cannot. It fails alone."""
+
+
+def load_bytes(vault: Vault, path: str) -> bytes:
+    file = vault.root / path
+    if PurePosixPath(path).suffix.lower() not in _FORMATS:
+        raise Skipped(f"only {', '.join(_FORMATS)} files are read")
+    if not path.isprintable() and any(unicodedata.category(char) in ("Cs", "Cc") for char in path):
+        raise Skipped("its name has control characters or is not valid Unicode; rename it")
+    try:
+        if file.is_symlink() and not file.resolve().is_relative_to((vault.root / RAW).resolve()):
+            raise Skipped(f"it links to a file outside {RAW}/")
+        if not file.is_file():
+            raise Skipped("it is not a regular file")
+        if file.stat().st_size > MAX_SOURCE_BYTES:
+            raise Unreadable(f"it is over the limit of {MAX_SOURCE_BYTES // 1_000_000} MB; split it")
+        return file.read_bytes()
+    except (OSError, RuntimeError) as error:  # a loop of links raises RuntimeError
+        raise Unreadable(f"it cannot be read: {getattr(error, 'strerror', error)}") from error
+
+
+def read_source(path: str, data: bytes) -> Source:
+    decoded = from_bytes(data, preemptive_behaviour=False).best()
+    if decoded is None:
+        raise Unreadable("it is not text in a known encoding; save it as UTF-8")
+    text = redact(_CONTROLS.sub("", re.sub(r"\r\n?", "\n", str(decoded))))
+    name = PurePosixPath(path)
+    format_ = _FORMATS[name.suffix.lower()]
+    fields = find_fields(text)
+    start, stop = fields.hidden
+    text = text[:start] + "\n" * text.count("\n", start, stop) + text[stop:]
+    if format_ == "markdown":
+        text = without_comments(text)
+        blocks = markdown_blocks(text)
+    else:
+        blocks = text_blocks(text, hash_headings=format_ == "text")
+    header = make_header(fields, next((block.heading for block in blocks if block.level == 1), ""), name.stem)
+    sections, is_log = cut_sections(text, blocks, header)
+    if not sections:
+        raise Skipped("it has no text")
+    return Source(path, header, digest(header.title, text.strip()), sections, is_log, tuple(fields.warnings))

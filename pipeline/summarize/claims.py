@@ -1,0 +1,67 @@
+"""Turn a model's draft claims into claims, keeping only those that the section bears out."""
+
+from bisect import bisect_right
+
+from pipeline.core.digests import digest
+from pipeline.core.markup import plain
+from pipeline.core.records import Claim, Mention, Source
+from pipeline.core.words import WORD, adds_figures, one_line, shorten, words
+from pipeline.model.jobs import Answer
+from pipeline.model.replies import DraftClaim, Extraction
+from pipeline.summarize.align import Aligner
+
+MAX_CLAIM_CHARS = 1_000
+MAX_TOPICS = 3
+MAX_NAME_CHARS = 80
+
+
+def check_claims(source: Source, index: int, answer: Answer[Extraction]) -> tuple[list[Claim], int]:
+    """The claims of one section in the order of its text, and how many drafts were dropped."""
+    section, header = source.sections[index], source.header
+    aligner = Aligner(section.text)
+    claims: dict[str, Claim] = {}
+    dropped = 0
+    for draft in answer.reply.claims:
+        text = one_line(draft.text)
+        span = aligner.find(draft.quote, whole_lines=draft.kind == "snippet")
+        if span is None or not 0 < len(text) <= MAX_CLAIM_CHARS:
+            dropped += 1
+            continue
+        start, stop = span
+        quote = section.text[start:stop] if draft.kind == "snippet" else one_line(section.text[start:stop])
+        place = section.places[bisect_right(section.places, start, key=lambda place: place[0]) - 1][1]
+        # A claim names its subject, and that name may hold a number which only the headings give.
+        if adds_figures(text, " ".join((quote, header.title, *section.trail, place))):
+            dropped += 1
+            continue
+        claim = Claim(
+            id=digest(words(quote), words(text), section.project, length=16),
+            text=text,
+            quote=quote,
+            kind=draft.kind,
+            aspect=draft.aspect,
+            topics=_mentions(draft),
+            replaces=shorten(draft.replaces, 200),
+            project=section.project,
+            date=section.date,
+            time=section.time,
+            source=source.path,
+            title=header.title,
+            status=header.status,
+            place=place,
+            line=section.line + section.text.count("\n", 0, start),
+            document=header.title or digest(section.text, length=12),
+            position=(index if header.title else 0, start),
+            maker=answer.maker,
+        )
+        claims.setdefault(claim.id, claim)
+    return sorted(claims.values(), key=lambda claim: claim.order), dropped
+
+
+def _mentions(draft: DraftClaim) -> tuple[Mention, ...]:
+    named = {}
+    for topic in draft.topics:
+        name = topic.name if topic.name.isidentifier() else plain(topic.name[:400]).replace("`", "").strip()
+        if WORD.search(name) and len(name) <= MAX_NAME_CHARS:
+            named[name] = Mention(name, topic.kind)
+    return tuple(named.values())[:MAX_TOPICS]

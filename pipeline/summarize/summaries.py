@@ -1,0 +1,82 @@
+"""The job that summarizes one source."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pipeline.core.digests import digest
+from pipeline.core.records import Claim, Header, Source
+from pipeline.core.runs import cut_into_runs
+from pipeline.core.words import shorten
+from pipeline.model.jobs import Job, ask
+from pipeline.model.requests import Extract, RollUp
+from pipeline.summarize.claims import check_claims
+
+MAX_SUMMARY_CHARS = 1_200
+_ROLLUP_CHARS = 12_000
+_SHORT_SOURCE = 2
+"""Up to this many sections, their summaries side by side do for the source's."""
+
+
+@dataclass(frozen=True)
+class Summarized:
+    path: str
+    name: str
+    header: Header
+    text_digest: str
+    summary: tuple[str, ...]
+    """In paragraphs."""
+    claims: tuple[Claim, ...]
+    dropped: int
+    waiting: int
+    """Sections with no reply yet."""
+    makers: tuple[str, ...]
+    entries: tuple[str, ...]
+    """The cache entries that this was made from. An empty one stands for a reply that is still owed."""
+
+
+def summarize_source(source: Source) -> Job[Summarized]:
+    title = source.header.title
+    answers = yield from ask(
+        Extract(title, section.date, section.trail, section.text, about=source.path)
+        for section in source.sections
+    )
+    claims: dict[str, Claim] = {}
+    summaries, dropped = [], 0
+    for index, answer in enumerate(answers):
+        if answer:
+            kept, lost = check_claims(source, index, answer)
+            dropped += lost
+            claims |= {claim.id: claim for claim in kept}
+            # A summary is believed only as far as its section gave real quotes.
+            if kept and answer.reply.summary.strip():
+                summaries.append(shorten(answer.reply.summary, MAX_SUMMARY_CHARS))
+    entries = [answer.entry if answer else "" for answer in answers]
+    if len(summaries) > _SHORT_SOURCE and not source.is_log:
+        # With a section missing, a roll-up would be paid for now and again in the next build.
+        summaries = (yield from _roll_up(source, summaries, entries)) if all(answers) else summaries[:1]
+    return Summarized(
+        path=source.path,
+        name=source.name,
+        header=source.header,
+        text_digest=source.text_digest,
+        summary=tuple(summaries),
+        claims=tuple(claims.values()),
+        dropped=dropped,
+        waiting=answers.count(None),
+        makers=tuple(sorted({answer.maker for answer in answers if answer})),
+        entries=tuple(entries),
+    )
+
+
+def _roll_up(source: Source, summaries: Sequence[str], entries: list[str]) -> Job[list[str]]:
+    """Reduce summaries to one, as a tree if they are many. Adds the entries it uses to `entries`."""
+    while len(summaries) > 1:
+        runs = cut_into_runs(
+            summaries, lambda text: len(text) + 50, lambda _, text: (0, digest(text)), _ROLLUP_CHARS
+        )
+        answers = yield from ask(RollUp(source.header.title, tuple(run), about=source.path) for run in runs)
+        entries += (answer.entry if answer else "" for answer in answers)
+        if not all(answers):
+            break
+        summaries = [shorten(answer.reply.summary, MAX_SUMMARY_CHARS) for answer in answers if answer]
+    return [summaries[0]]

@@ -1,0 +1,70 @@
+"""Where things are in a vault, and the one way a file is written there."""
+
+import os
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+
+from pipeline.core.errors import UsageError
+
+SETTINGS = "wikimake.toml"
+RAW = "raw"
+WIKI = "wiki"
+PROMPTS = "prompts"
+RESCUED = "rescued"
+CACHE = ".build-cache"
+REPLIES = f"{CACHE}/replies"
+NAMES = f"{CACHE}/names"
+LOCAL = f"{CACHE}/local"
+SCRATCH = f"{LOCAL}/scratch"
+
+
+@dataclass(frozen=True)
+class Vault:
+    """Paths given to and by its methods are relative to the root, with forward slashes."""
+
+    root: Path
+
+    @classmethod
+    def find(cls, folder: Path | None) -> "Vault":
+        """The vault in `folder` or, without one, the nearest at or above the current folder."""
+        start = (folder or Path.cwd()).resolve()
+        for candidate in [start] if folder else [start, *start.parents]:
+            if (candidate / SETTINGS).is_file():
+                return cls(candidate)
+        where = "in" if folder else "at or above"
+        raise UsageError(f"There is no {SETTINGS} {where} {start}. Run `wikimake init` to make a vault.")
+
+    def files(self, folder: str) -> list[str]:
+        """Every file below `folder` that is not hidden, in order. Links to folders are not followed."""
+        found: list[str] = []
+        for parent, folders, names in os.walk(self.root / folder):
+            folders[:] = [name for name in folders if not name.startswith(".")]
+            prefix = Path(parent).relative_to(self.root).as_posix()
+            found += (f"{prefix}/{name}" for name in names if not name.startswith("."))
+        return sorted(found)
+
+    def read_text(self, path: str) -> str:
+        """A file that the user maintains, such as the settings or a prompt."""
+        try:
+            return (self.root / path).read_text(encoding="utf-8-sig")
+        except UnicodeDecodeError as error:
+            raise UsageError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from error
+
+    def write(self, path: str, content: str | bytes) -> None:
+        """Replace a file in one step, so that a killed build leaves the old file or the new one."""
+        target, scratch = self.root / path, self.root / SCRATCH / uuid.uuid4().hex
+        scratch.parent.mkdir(parents=True, exist_ok=True)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            scratch.write_bytes(content.encode() if isinstance(content, str) else content)
+            scratch.replace(target)
+        finally:
+            scratch.unlink(missing_ok=True)
+
+    def remove(self, path: str) -> None:
+        """Delete a file, and its folder if that is then empty."""
+        target = self.root / path
+        target.unlink(missing_ok=True)
+        if target.parent.is_dir() and not target.parent.is_symlink() and not any(target.parent.iterdir()):
+            target.parent.rmdir()

@@ -1,0 +1,100 @@
+"""Read and check wikimake.toml."""
+
+import re
+import tomllib
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from pipeline.core.errors import UsageError, suggest
+from pipeline.vault.choices import MAX_JOBS, BackendName
+from pipeline.vault.layout import SETTINGS, Vault
+
+FORMAT = 1
+"""The version of the vault format: see docs/vault-format.md."""
+
+Effort = Literal["low", "medium", "high", "xhigh", "max"]
+Dollars = Annotated[float, Field(ge=0)]
+Name = Annotated[str, Field(min_length=1)]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
+
+
+class Models(_Table):
+    extract: Name = "claude-haiku-5-5"
+    write: Name = "claude-sonnet-5-6"
+
+
+class Efforts(_Table):
+    extract: Effort | None = None
+    write: Effort | None = None
+
+
+class Caps(_Table):
+    build: Dollars = 10
+    day: Dollars = 30
+
+
+class Price(_Table):
+    """Dollars for a million tokens."""
+
+    input: Dollars
+    output: Dollars
+
+
+class Topics(_Table):
+    min_claims: Annotated[int, Field(ge=1)] = 3
+    merge: list[Annotated[list[Name], Field(min_length=2)]] = []
+    separate: list[Annotated[list[Name], Field(min_length=2)]] = []
+    ignore: list[Name] = []
+
+
+class Settings(_Table):
+    format: Annotated[int, Field(ge=1)] = FORMAT
+    backend: BackendName = "offline"
+    jobs: Annotated[int, Field(ge=1, le=MAX_JOBS)] = 8
+    links: Literal["markdown", "wiki"] = "markdown"
+    models: Models = Models()
+    effort: Efforts = Efforts()
+    max_cost: Caps = Caps()
+    prices: dict[str, Price] = {}
+    topics: Topics = Topics()
+    labels: dict[str, Name] = {}
+
+
+def load_settings(vault: Vault) -> Settings:
+    text = vault.read_text(SETTINGS)
+    try:
+        values = tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f'{SETTINGS}: {error}. Write each setting once, as key = "value".') from error
+    if isinstance(version := values.get("format"), int) and version > FORMAT:
+        raise UsageError(
+            f"{SETTINGS}: this vault has format {version}; this wikimake knows {FORMAT}. Upgrade it."
+        )
+    try:
+        return Settings.model_validate(values)
+    except ValidationError as error:
+        raise UsageError("\n".join(_explain(text, fault) for fault in error.errors())) from error
+
+
+def _explain(text: str, fault: Any) -> str:
+    keys = [key for key in fault["loc"] if isinstance(key, str)]
+    found = re.search(rf"(?m)^[ \t\[\"]*{re.escape(keys[-1])}\b", text)
+    line = text.count("\n", 0, found.start()) + 1 if found else 0
+    where, name = f"{SETTINGS}:{line}" if line else SETTINGS, ".".join(keys)
+    if fault["type"] == "missing":
+        return f"{where}: `{name}` is missing. Add it."
+    if fault["type"] == "extra_forbidden":
+        table = (
+            Price if keys[0] == "prices" else getattr(Settings(), keys[0]).__class__ if keys[1:] else Settings
+        )
+        if keys[-1] in Settings.model_fields:
+            return f"{where}: `{keys[-1]}` does not belong in [{keys[0]}]. Move it above the first [table]."
+        return f"{where}: there is no setting `{name}`. {suggest(keys[-1], table.model_fields)}"
+    wanted = (
+        f"should be a table: [{name}]" if fault["type"] == "model_type" else fault["msg"].partition(" ")[2]
+    )
+    return f"{where}: `{name}` is {fault['input']!r}, but {wanted}."
