@@ -33,13 +33,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def parser() -> argparse.ArgumentParser:
-    root = argparse.ArgumentParser(
-        "wikimake", description="Compile a folder of sources into a linked, cited wiki."
-    )
+    root = argparse.ArgumentParser("wikimake", description="Compile a folder of sources into a linked, cited wiki.")
     root.add_argument("--version", action="version", version=f"wikimake {__version__}")
-    root.add_argument(
-        "-C", dest="vault", type=Path, help="the vault (default: the nearest at or above this folder)"
-    )
+    root.add_argument("-C", dest="vault", type=Path, help="the vault (default: the nearest at or above this folder)")
     commands = root.add_subparsers(required=True, metavar="COMMAND")
 
     def command(name: str, run: Callable[[argparse.Namespace], int], about: str) -> argparse.ArgumentParser:
@@ -52,17 +48,11 @@ def parser() -> argparse.ArgumentParser:
     init.add_argument("--backend", choices=BACKENDS, help="default: ask on a terminal, otherwise offline")
 
     build = command("build", _build, "bring the wiki up to date")
-    build.add_argument(
-        "targets", nargs="*", type=_target, metavar="TARGET", help=f"{', '.join(TARGETS)} (default)"
-    )
+    build.add_argument("targets", nargs="*", type=_target, metavar="TARGET", help=f"{', '.join(TARGETS)} (default)")
     build.add_argument("-j", "--jobs", type=_within(int, 1, MAX_JOBS), metavar="N", help="calls in flight")
-    build.add_argument(
-        "--dry-run", action="store_true", help="say what is stale and why; send and write nothing"
-    )
+    build.add_argument("--dry-run", action="store_true", help="say what is stale and why; send and write nothing")
     build.add_argument("--frozen", action="store_true", help="use the cache only; a missing reply fails")
-    build.add_argument(
-        "--max-cost", type=_within(float, 0, 1e6), metavar="USD", help="the cap for this build"
-    )
+    build.add_argument("--max-cost", type=_within(float, 0, 1e6), metavar="USD", help="the cap for this build")
     build.add_argument("--backend", choices=BACKENDS, help=f"use this one, whatever {SETTINGS} says")
 
     status = command("status", _status, "show what is stale and why, the spend, and the last good build")
@@ -77,27 +67,18 @@ def _init(options: argparse.Namespace) -> int:
     from pipeline.vault.create import create_vault
 
     folder = (options.vault or Path()) / options.folder
-    asks = (
-        not options.backend
-        and sys.stdin.isatty()
-        and sys.stdout.isatty()
-        and not (folder / SETTINGS).exists()
-    )
+    asks = not options.backend and sys.stdin.isatty() and sys.stdout.isatty() and not (folder / SETTINGS).exists()
     outcomes = create_vault(folder, _ask_backend() if asks else options.backend or "offline")
     for path, outcome in outcomes.items():
         print(f"{path}: {outcome}")
     if options.backend and outcomes[SETTINGS] != "created":
         print(f"warning: {SETTINGS} was there already; set `backend` in it yourself.", file=sys.stderr)
-    print(
-        f"Put Markdown, reStructuredText or text files in {folder / RAW}, then run `wikimake build` in the vault."
-    )
+    print(f"Put Markdown, reStructuredText or text files in {folder / RAW}, then run `wikimake build` in the vault.")
     return 0
 
 
 def _ask_backend() -> str:
-    print(
-        "1. anthropic  A model writes the articles. Needs ANTHROPIC_API_KEY; spending is capped. Recommended."
-    )
+    print("1. anthropic  A model writes the articles. Needs ANTHROPIC_API_KEY; spending is capped. Recommended.")
     print("2. offline    Picks sentences from your sources. No key, no network, no cost.")
     choices = {"1": "anthropic", "2": "offline", "": "offline"} | {name: name for name in BACKENDS}
     try:
@@ -151,14 +132,8 @@ def _gc(options: argparse.Namespace) -> int:
 
     session, unused = commands.collect_garbage(Vault.find(options.vault), dry_run=options.dry_run)
     if not session.halted:
-        said = (
-            f"{'Would remove' if options.dry_run else 'Removed'} {count(len(unused), 'unused cache file')}."
-        )
-        print(
-            json.dumps({"removed": [] if options.dry_run else unused, "unused": unused})
-            if options.json
-            else said
-        )
+        said = f"{'Would remove' if options.dry_run else 'Removed'} {count(len(unused), 'unused cache file')}."
+        print(json.dumps({"removed": [] if options.dry_run else unused, "unused": unused}) if options.json else said)
     return session.exit_code
 
 

@@ -1,18 +1,17 @@
 """What each command does, apart from parsing and printing."""
 
-import json
 import threading
 from collections.abc import Sequence
-from contextlib import suppress
 from datetime import date
 from typing import Any
 
 from doit.cmd_base import ModuleTaskLoader
 from doit.doit_cmd import DoitMain
 
+from pipeline.build.fingerprint import last_good_build
 from pipeline.build.lock import locked
 from pipeline.build.progress import Progress
-from pipeline.build.session import BUILD, DRY_RUN, LAST_GOOD, SURVEY, Mode, Session
+from pipeline.build.session import BUILD, DRY_RUN, SURVEY, Mode, Session
 from pipeline.core.errors import BuildError
 from pipeline.graph import graph
 from pipeline.model.budget import spend_by_day
@@ -42,9 +41,7 @@ def build(
 
 def status(vault: Vault) -> tuple[Session, dict[str, Any]]:
     """A dry run, and what is known of earlier builds on this machine."""
-    session, days, last_good = build(vault, mode=DRY_RUN), spend_by_day(vault), None
-    with suppress(FileNotFoundError, ValueError):
-        last_good = json.loads((vault.root / LAST_GOOD).read_bytes())
+    session, days, last_good = build(vault, mode=DRY_RUN), spend_by_day(vault), last_good_build(vault)
     report = session.report.as_json()
     shown = ("sources", "stale", "planned_calls", "planned_cost_usd", "failed", "skipped")
     return session, {
@@ -54,7 +51,7 @@ def status(vault: Vault) -> tuple[Session, dict[str, Any]]:
         "spent_today_usd": round(days.get(date.today().isoformat(), 0), 6),
         "spent_total_usd": round(sum(days.values()), 6),
         "day_cap_usd": session.settings.max_cost.day,
-        "last_good_build": last_good,
+        "last_good_build": last_good.finished if last_good else None,
     }
 
 
@@ -65,12 +62,8 @@ def collect_garbage(vault: Vault, *, dry_run: bool = False) -> tuple[Session, li
         if session.halted:
             return session, []
         if session.report.failed:
-            raise BuildError(
-                "Nothing was removed: the replies for a source that cannot be read would go too."
-            )
-        unused = sorted(
-            {*vault.files(REPLIES), *vault.files(NAMES)} - session.answers.used - session.names.used
-        )
+            raise BuildError("Nothing was removed: the replies for a source that cannot be read would go too.")
+        unused = sorted({*vault.files(REPLIES), *vault.files(NAMES)} - session.answers.used - session.names.used)
         if not dry_run:
             # Memos hold the text of sources too, and cost nothing to make again.
             for path in (*unused, *vault.files(f"{LOCAL}/read"), *vault.files(f"{LOCAL}/summarize")):

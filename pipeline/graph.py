@@ -20,12 +20,8 @@ def graph(session: Session, finished: Callable[[], None] = lambda: None) -> dict
 
     def task_wiki() -> Iterator[object]:
         yield target(session, "read", stages.read, None, doc="Cut each source in raw/ into sections")
-        yield target(
-            session, "summarize", stages.summarize, "read", doc="Extract cited claims; write source pages"
-        )
-        yield target(
-            session, "link", stages.link, "summarize", doc="Write topic articles, connections and links"
-        )
+        yield target(session, "summarize", stages.summarize, "read", doc="Extract cited claims; write source pages")
+        yield target(session, "link", stages.link, "summarize", doc="Write topic articles, connections and links")
         yield target(session, "index", stages.index, "link", doc="Write the indexes; remove pages no source supports",
                      clean=[lambda dryrun: clean(session, dry_run=dryrun)])  # fmt: skip
 

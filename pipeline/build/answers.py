@@ -46,9 +46,7 @@ class Answers:
             calls = [self._prompts.render(request) for request in requests]
             found = {call.key: self._cache.get(call.key) for call in calls}
             missing = {call.key: call for call in calls if not found[call.key]}
-            reasons = dict.fromkeys(
-                missing, "a reply is not in the cache; build without --frozen, and commit it"
-            )
+            reasons = dict.fromkeys(missing, "a reply is not in the cache; build without --frozen, and commit it")
             self._missed.update(missing)
             if on_miss == "call" and missing and not self._caller.stop_reason:
                 yield self._wave(stage, missing.values(), reasons)
@@ -89,9 +87,7 @@ class Answers:
         steps, kinds = [], Counter[str]()
         for call in calls:
             kinds[call.request.name] += 1
-            steps.append(
-                Step(f"{call.request.name}-{call.key}", partial(make, call), (template_path(call.request),))
-            )
+            steps.append(Step(f"{call.request.name}-{call.key}", partial(make, call), (template_path(call.request),)))
         return Wave(f"{stage}: " + ", ".join(count(n, f"{kind} call") for kind, n in kinds.items()), steps)
 
     def _stand_in(self, call: Call) -> Answer[Any] | None:

@@ -32,11 +32,7 @@ class Memos(Generic[T]):
 
     def load(self, path: str) -> T | None:
         try:
-            return (
-                self._adapter.validate_json((self._vault.root / path).read_bytes())
-                if self.has(path)
-                else None
-            )
+            return self._adapter.validate_json((self._vault.root / path).read_bytes()) if self.has(path) else None
         except (OSError, ValidationError):
             return None
 
@@ -51,7 +47,5 @@ class Memos(Generic[T]):
 
 @cache
 def code_digest() -> str:
-    files = sorted(
-        file for file in Path(pipeline.__file__).parent.rglob("*") if file.suffix in (".py", ".j2")
-    )
+    files = sorted(file for file in Path(pipeline.__file__).parent.rglob("*") if file.suffix in (".py", ".j2"))
     return digest_bytes(b"".join(file.read_bytes() for file in files))

@@ -26,16 +26,11 @@ def publish(session: Session, stage: str, pages: Iterable[tuple[str, Page | None
     if not session.mode.writes:
         if not session.report.planned_cost_usd:  # else the pages rest on guesses
             for change in changes:
-                session.report.stale.setdefault(
-                    change.path, "it was edited" if change.rescue else _WHY[change.kind]
-                )
+                session.report.stale.setdefault(change.path, "it was edited" if change.rescue else _WHY[change.kind])
         return
     session.names.save()
     done: list[Change] = []
-    steps = [
-        Step(change.path, partial(_apply, session, change, done), outputs=(change.path,))
-        for change in changes
-    ]
+    steps = [Step(change.path, partial(_apply, session, change, done), outputs=(change.path,)) for change in changes]
     try:
         yield Wave(f"{stage}: {count(len(steps), 'page')}", steps)
     finally:
@@ -45,9 +40,7 @@ def publish(session: Session, stage: str, pages: Iterable[tuple[str, Page | None
 def clean(session: Session, *, dry_run: bool) -> None:
     """Remove the generated pages. What the user added stays, as do the log and the cache."""
     with locked(session.vault, session.progress.say, session.interrupted):
-        changes = [
-            change for path in session.shelf.generated() if (change := session.shelf.compare(path, None))
-        ]
+        changes = [change for path in session.shelf.generated() if (change := session.shelf.compare(path, None))]
         if not dry_run:
             done: list[Change] = []
             for change in changes:

@@ -35,13 +35,7 @@ class Report:
         def plain(value: object) -> object:
             if isinstance(value, dict):
                 return [{"path": path, "reason": reason} for path, reason in sorted(value.items())]
-            return (
-                sorted(value)
-                if isinstance(value, list)
-                else round(value, 6)
-                if isinstance(value, float)
-                else value
-            )
+            return sorted(value) if isinstance(value, list) else round(value, 6) if isinstance(value, float) else value
 
         return {name: plain(value) for name, value in vars(self).items()}
 
@@ -58,11 +52,7 @@ class Report:
         if not self.stale:
             return "Everything is up to date."
         lines = by_reason("stale", self.stale, most=20)
-        cost = (
-            f" and about {dollars(self.planned_cost_usd)} (estimates)"
-            if self.planned_cost_usd
-            else ", at no cost"
-        )
+        cost = f" and about {dollars(self.planned_cost_usd)} (estimates)" if self.planned_cost_usd else ", at no cost"
         return "\n".join([*lines, f"A build would make {count(self.planned_calls, 'call')}{cost}."])
 
     def problems(self) -> list[str]:
@@ -76,9 +66,7 @@ def dollars(amount: float) -> str:
 def by_reason(verb: str, reasons: dict[str, str], most: int = _NAMED_PER_REASON) -> list[str]:
     """A line for each reason, so that one bad key does not print a thousand."""
     lines = []
-    for reason, group in groupby(
-        sorted(reasons, key=lambda path: (reasons[path], path)), reasons.__getitem__
-    ):
+    for reason, group in groupby(sorted(reasons, key=lambda path: (reasons[path], path)), reasons.__getitem__):
         paths = list(group)
         more = f" and {len(paths) - most:,} more" if len(paths) > most else ""
         lines.append(f"{verb}: {', '.join(paths[:most])}{more}: {reason}")

@@ -1,16 +1,16 @@
 """One run on one vault: its settings and stores, and how it begins and ends."""
 
-import json
 import os
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 
 from pipeline.backends import Backends, engines_for
 from pipeline.build.answers import Answers, OnMiss
+from pipeline.build.fingerprint import GoodBuild, fingerprint, last_good_build, record_good_build
 from pipeline.build.lock import locked
 from pipeline.build.progress import Progress
 from pipeline.build.report import Report
@@ -19,14 +19,15 @@ from pipeline.model.budget import Budget
 from pipeline.model.cache import ReplyCache
 from pipeline.model.caller import Caller
 from pipeline.model.prompts import Prompts
+from pipeline.model.requests import REQUESTS
 from pipeline.pages.names import NameRecords
 from pipeline.pages.pen import Style
 from pipeline.pages.shelf import Shelf
 from pipeline.vault.choices import TARGETS, Target
-from pipeline.vault.layout import CACHE, LOCAL, WIKI, Vault
+from pipeline.vault.layout import CACHE, WIKI, Vault
 from pipeline.vault.settings import Settings
 
-LAST_GOOD = f"{LOCAL}/last-good-build.json"
+_COUNTS = ("cached", "sources", "pages", "claims", "dropped_claims")
 INTERRUPTED = 130
 
 
@@ -51,7 +52,11 @@ class Session:
         self.error: BuildError | None = None
         self.interrupted = threading.Event()
         self.caller: Caller | None = None
+        self.settled = False
+        """Whether the vault turned out to need nothing."""
         self._held = ExitStack()
+        self._inputs: list[str] = []
+        self._source_warnings: list[str] = []
 
     def begin(self) -> None:
         self.prompts = Prompts(self.vault, engines_for(self.settings))
@@ -74,6 +79,20 @@ class Session:
                 "To start afresh, run `doit clean` first."
             )
 
+    def has_nothing_to_do(self, sources: Mapping[str, str]) -> bool:
+        """`sources` has a hash for each. If so, the report is filled in from the last build."""
+        self._inputs = [self.prompts.digest_of(*REQUESTS), self.settings.model_dump_json(), *sources.values()]
+        last = last_good_build(self.vault)
+        # A survey is run to learn which cache entries are in use, which only the stages can tell.
+        if self.mode == SURVEY or not last or last.fingerprint != fingerprint(self.vault, self._inputs):
+            return False
+        vars(self.report).update(last.counts)
+        self.report.skipped |= {path: reason for path, reason in last.skipped.items() if path in sources}
+        for warning in last.warnings:
+            self.warn_of_source(warning)
+        self.settled = True
+        return True
+
     def end(self) -> None:
         self.progress.end()
         report = self.report
@@ -85,21 +104,21 @@ class Session:
             )
         with self._held, self.guarded():
             if self.mode.writes and self.goal == TARGETS[-1] and self.exit_code == 0:
-                self.vault.write(
-                    LAST_GOOD, json.dumps(datetime.now().astimezone().isoformat(timespec="seconds"))
-                )
+                self._record_good_build()
         for line in report.problems():
             self.progress.say(line)
         if self.error:
             self.progress.say(f"error: {self.error}")
         elif self.interrupted.is_set():
-            self.progress.say(
-                "Interrupted. The replies so far are cached, and the next build goes on from there."
-            )
+            self.progress.say("Interrupted. The replies so far are cached, and the next build goes on from there.")
 
     def warn(self, message: str) -> None:
         self.report.warnings.append(message)
         self.progress.say(f"warning: {message}")
+
+    def warn_of_source(self, message: str) -> None:
+        self._source_warnings.append(message)
+        self.warn(message)
 
     @contextmanager
     def guarded(self) -> Iterator[None]:
@@ -107,9 +126,7 @@ class Session:
         try:
             yield
         except (BuildError, OSError) as error:
-            self.error = self.error or (
-                error if isinstance(error, BuildError) else BuildError(describe(error))
-            )
+            self.error = self.error or (error if isinstance(error, BuildError) else BuildError(describe(error)))
             if self.caller:
                 self.caller.stop(str(self.error))
 
@@ -122,6 +139,17 @@ class Session:
         if self.halted:
             return self.error.exit_code if self.error else INTERRUPTED
         return int(bool(self.report.failed))
+
+    def _record_good_build(self) -> None:
+        if self._inputs and not self.settled:
+            build = GoodBuild(
+                finished=datetime.now().astimezone().isoformat(timespec="seconds"),
+                fingerprint=fingerprint(self.vault, self._inputs),
+                counts={name: getattr(self.report, name) for name in _COUNTS} | {"cached": len(self.answers.used)},
+                skipped={path: reason for path, reason in self.report.skipped.items() if path.isprintable()},
+                warnings=self._source_warnings,
+            )
+            record_good_build(self.vault, build)
 
     @contextmanager
     def _draining_on_interrupt(self) -> Iterator[None]:

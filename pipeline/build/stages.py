@@ -36,21 +36,22 @@ class Stages:
         session = self._session
         session.begin()
         memos = Memos(session.vault, "read", Source)
+        loaded = {path: data for path in session.vault.files(RAW) if (data := self._load(path)) is not None}
+        self._read_from = {path: memos.path(path, digest_bytes(data)) for path, data in loaded.items()}
+        if session.has_nothing_to_do(self._read_from):
+            return
         steps = []
-        for path in session.vault.files(RAW):
-            if (data := self._load(path)) is None:
-                continue
-            memo = self._read_from[path] = memos.path(path, digest_bytes(data))
+        for path, memo in self._read_from.items():
             if source := memos.load(memo):
                 self._sources[path] = source
             else:
-                steps.append(Step(path, partial(self._read_one, path, data, memos), (path,), (memo,)))
+                steps.append(Step(path, partial(self._read_one, path, loaded[path], memos), (path,), (memo,)))
         yield Wave(f"read: {count(len(steps), 'source')}", steps)
         self._sources = dict(sorted(self._sources.items()))
         session.report.sources = len(self._sources)
         for source in self._sources.values():
             for warning in source.warnings:
-                session.warn(f"{source.path}: {warning}")
+                session.warn_of_source(f"{source.path}: {warning}")
         if session.mode.writes:
             memos.keep_only(self._read_from.values())
 
@@ -60,9 +61,7 @@ class Stages:
         recipe = session.prompts.digest_of(Extract, RollUp)
         paths = {path: memos.path(self._read_from[path], recipe) for path in self._sources}
         found = {path: memos.load(memo) for path, memo in paths.items()}
-        done = {
-            path: memo for path, memo in found.items() if memo and session.answers.still_hold(memo.entries)
-        }
+        done = {path: memo for path, memo in found.items() if memo and session.answers.still_hold(memo.entries)}
         job = together(summarize_source(source) for path, source in self._sources.items() if path not in done)
         for result in (yield from session.answers.run("summarize", job, session.mode.on_miss)):
             done[result.path] = result
@@ -100,11 +99,7 @@ class Stages:
         session = self._session
         plan = plan_pages(self._summarized, session.settings.topics, session.names)
         linked = yield from session.answers.run("summarize", plan, "pass")
-        existing = {
-            topic: named
-            for topic, named in linked.pages.items()
-            if (session.vault.root / named.path).exists()
-        }
+        existing = {topic: named for topic, named in linked.pages.items() if (session.vault.root / named.path).exists()}
         pages = render_pages(replace(linked, pages=existing), session.style)
         session.report.pages = len(pages)
         yield from publish(session, "summarize", ((page.path, page) for page in pages))
@@ -127,7 +122,5 @@ class Stages:
 
     def _note(self, path: str, error: Exception) -> None:
         report = self._session.report
-        reason = (
-            str(error) if isinstance(error, Skipped | Unreadable) else f"it could not be parsed ({error!r})"
-        )
+        reason = str(error) if isinstance(error, Skipped | Unreadable) else f"it could not be parsed ({error!r})"
         (report.skipped if isinstance(error, Skipped) else report.failed)[path] = reason

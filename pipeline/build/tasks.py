@@ -39,7 +39,7 @@ def target(
 
     def next_steps() -> list[Step]:
         with session.guarded():
-            while not session.halted and (wave := next(waves, None)):
+            while not (session.halted or session.settled) and (wave := next(waves, None)):
                 if wave.steps and not session.halted:
                     session.progress.begin(wave.label, len(wave.steps))
                     return list(wave.steps)
@@ -62,9 +62,7 @@ def _task(session: Session, name: str, step: Step) -> Task:
                 step.action()
         session.progress.advance()
 
-    inputs, outputs = (
-        [str(session.vault.root / path) for path in paths] for paths in (step.inputs, step.outputs)
-    )
+    inputs, outputs = ([str(session.vault.root / path) for path in paths] for paths in (step.inputs, step.outputs))
     # Stages yield only stale steps, judged by content hash, so doit has nothing left to decide.
     return Task(name, [run], file_dep=inputs, targets=outputs, uptodate=[False], **_PLAIN)
 

@@ -1,8 +1,8 @@
 """The errors that reach the user as a message, never as a traceback."""
 
 import re
-from difflib import get_close_matches
 from collections.abc import Iterable
+from difflib import get_close_matches
 
 
 class BuildError(Exception):

@@ -32,6 +32,8 @@ def _unmark(found: re.Match[str]) -> str:
     if found["reference"]:
         return found["reference"].partition("<")[0].strip()
     if code := found["keep"]:
+        if code[0] == "$":
+            return code.replace("<", r"\lt ")  # the same maths, in a form that no reader takes for a tag
         return f"`{code[2:-2]}`" if code.startswith("``") and "`" not in code[2:-2] else code
     if found["embed"] or found["drop"]:
         return ""

@@ -9,9 +9,7 @@ ClaimKind = Literal["fact", "decision", "lesson", "preference", "proposal", "tas
 Aspect = Literal["overview", "mechanism", "usage", "tradeoffs", "history"]
 TopicKind = Literal["concept", "entity"]
 
-_RETIRED = re.compile(
-    r"\W*(rejected|withdrawn|superseded|replaced|obsolete|deprecated|abandoned|deferred)", re.I
-)
+_RETIRED = re.compile(r"\W*(rejected|withdrawn|superseded|replaced|obsolete|deprecated|abandoned|deferred)", re.I)
 
 
 def is_retired(status: str) -> bool:

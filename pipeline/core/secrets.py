@@ -19,7 +19,8 @@ _RULES = [
     re.compile(rule)
     for rule in (
         r"(?is)(?P<secret><private>.*?(?:</private>|\Z))",
-        r"(?P<secret>-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:[\w\s+/=:,.\\>]|-(?!----))*+(?:-----END [A-Z ]+-----)?)",
+        r"(?P<secret>-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----"
+        r"(?:[\w\s+/=:,.\\>]|-(?!----))*+(?:-----END [A-Z ]+-----)?)",
         rf"(?<![\w-])(?P<secret>{'|'.join(_TOKENS)})",
         r"://[^\s:/@]{0,100}:(?![$<{\[])(?P<secret>[^\s/]{1,200})@",
         r"hooks\.slack\.com/services/(?P<secret>[\w/]{20,})",
@@ -30,9 +31,7 @@ _ASSIGNMENT = re.compile(
     r"(?i)(?:passw(?:or)?d|passphrase|secret|token|(?:api|access|secret|private|account)[_ -]?key)"
     r"[\"'*`]{0,2}(?:[ \t]{0,3}[:=][ \t*]{0,3}| is )[\"'`]?(?P<secret>[^\s\"'`,;&]{6,200}(?<![.]))"
 )
-_REFERENCE = re.compile(
-    r"[$<{%\[(*]|[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+\W*$|[\w.]+[(\[]|[A-Z]+(?:_[A-Z\d]+)+\W*$"
-)
+_REFERENCE = re.compile(r"[$<{%\[(*]|[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+\W*$|[\w.]+[(\[]|[A-Z]+(?:_[A-Z\d]+)+\W*$")
 
 
 def redact(text: str) -> str:
@@ -48,11 +47,7 @@ def _is_literal(found: re.Match[str]) -> bool:
     if _REFERENCE.match(value):
         return False
     is_password = lead.lower().startswith("pass") and lead.endswith(("=", '"', "'"))
-    return (
-        is_password
-        or len(value) >= 24
-        or (bool(re.search(r"\d", value)) and bool(re.search(r"[A-Za-z]", value)))
-    )
+    return is_password or len(value) >= 24 or (bool(re.search(r"\d", value)) and bool(re.search(r"[A-Za-z]", value)))
 
 
 def _blank(found: re.Match[str]) -> str:

@@ -12,10 +12,10 @@ WORD = re.compile(rf"[{CJK}]|[^\W_{CJK}]+")
 LIST_MARKER = r"(?:[-*+•]|\d{1,3}[.)]|#\.)[ \t]+"
 NEGATIONS = frozenset("not no never cannot t nor neither without non nicht kein pas 不 没 非".split())
 FUNCTION_WORDS = frozenset(
-    """a about after all also an and any are as at be because been before being both but by can could did do
-    does each for from had has have he her his how i if in into is it its may more most must of on one only or
-    other our over s shall she should so some such than that the their them then there these they this those to
-    too up us very was we were what when where which while who will with would you your""".split()
+    """a about after all also an and any are as at be because been before being both but by can could did do does
+    each for from had has have he her his how i if in into is it its may more most must of on one only or other
+    our over s shall she should so some such than that the their them then there these they this those to too up
+    us very was we were what when where which while who will with would you your""".split()
 )
 
 _BREAK = re.compile(rf"\n[ \t>]*\n|\n(?=[ \t>]*(?:{LIST_MARKER}|#{{1,6}} |\||```|\*\*[^*\n]{{1,40}}:))")

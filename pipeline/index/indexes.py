@@ -17,8 +17,8 @@ from pipeline.vault.layout import WIKI
 INDEX = f"{WIKI}/index.md"
 MAX_INDEX_CHARS = 8_000
 _SUB_INDEX_CHARS = 7_200
-_KIND_ON_ROOT_CHARS = 1_400
-"""A kind whose ranges take more than this gets a page of ranges."""
+_RANGES_ON_ROOT_CHARS = 4_800
+"""Beyond this the longest list moves a level down. The main topics get the rest of the root."""
 _MAIN_TOPICS = 24
 _KINDS = {"concept": "Concepts", "entity": "Entities", "connection": "Connections", "source": "Sources"}
 
@@ -36,9 +36,7 @@ class _Entry:
     """The weights and titles of the pages that best tell a reader what it covers."""
 
     def line(self, pen: Pen) -> str:
-        return f"* {pen.link(self.named)}" + (
-            f" - {safe.inline(self.description)}" if self.description else ""
-        )
+        return f"* {pen.link(self.named)}" + (f" - {safe.inline(self.description)}" if self.description else "")
 
 
 def index_pages(pages: Sequence[Page], weights: Mapping[str, int], style: Style) -> list[Page]:
@@ -47,17 +45,13 @@ def index_pages(pages: Sequence[Page], weights: Mapping[str, int], style: Style)
     for page in sorted(pages, key=lambda page: (_sort_key(str(page.front["title"])), page.path)):
         title, description = shorten(str(page.front["title"]), 100), str(page.front["description"])
         sample = (weights.get(page.path, 0), shorten(title, 40))
-        kinds[str(page.front["type"])].append(
-            _Entry(Named(page.path, title), description, title, title, (sample,))
-        )
+        kinds[str(page.front["type"])].append(_Entry(Named(page.path, title), description, title, title, (sample,)))
     pen = Pen(INDEX, style)
     intro = " · ".join(f"{pen.label(_KINDS[kind])}: {len(entries):,}" for kind, entries in kinds.items())
 
     def root(main: Sequence[_Entry]) -> Page | None:
         sections = [("Main topics", main), *((_KINDS[kind], entries) for kind, entries in kinds.items())]
-        listed = [
-            (pen.label(heading), [entry.line(pen) for entry in entries]) for heading, entries in sections
-        ]
+        listed = [(pen.label(heading), [entry.line(pen) for entry in entries]) for heading, entries in sections]
         page = Page(
             INDEX,
             {"okf_version": "0.2"},
@@ -69,22 +63,22 @@ def index_pages(pages: Sequence[Page], weights: Mapping[str, int], style: Style)
         return [whole]
     main = sorted(kinds["concept"] + kinds["entity"], key=lambda entry: -entry.samples[0][0])[:_MAIN_TOPICS]
     subs: list[Page] = []
-    for kind in _KINDS:
-        level = 0
-        while (
-            len(kinds[kind]) > 1 and sum(len(entry.line(pen)) for entry in kinds[kind]) > _KIND_ON_ROOT_CHARS
-        ):
-            filed = list(_sub_indexes(_KINDS[kind], level, kinds[kind], style))
-            kinds[kind], level = [entry for entry, _ in filed], level + 1
-            subs += (page for _, page in filed)
+    levels = dict.fromkeys(_KINDS, 0)
+
+    def size(kind: str) -> int:
+        return sum(len(entry.line(pen)) for entry in kinds[kind]) if len(kinds[kind]) > 1 else 0
+
+    while sum(map(size, _KINDS)) > _RANGES_ON_ROOT_CHARS:
+        kind = max(_KINDS, key=size)
+        filed = list(_sub_indexes(_KINDS[kind], levels[kind], kinds[kind], style))
+        kinds[kind], levels[kind] = [entry for entry, _ in filed], levels[kind] + 1
+        subs += (page for _, page in filed)
     while not (top := root(main)):
         main.pop()
     return [top, *subs]
 
 
-def _sub_indexes(
-    kind: str, level: int, entries: Sequence[_Entry], style: Style
-) -> Iterator[tuple[_Entry, Page]]:
+def _sub_indexes(kind: str, level: int, entries: Sequence[_Entry], style: Style) -> Iterator[tuple[_Entry, Page]]:
     """Ranges break where neighbouring titles differ earliest, so a new page moves no other range."""
     folder = f"{WIKI}/index/{kind.lower()}{'-ranges' * level}"
     measure = Pen(folder, style)
@@ -96,20 +90,14 @@ def _sub_indexes(
     runs = cut_into_runs(entries, lambda entry: len(entry.line(measure)) + 1, rank, _SUB_INDEX_CHARS)
     taken: set[str] = set()
     for before, run in zip([None, *runs], runs, strict=False):
-        path = (
-            f"{folder}-{slug(_start_of_range(before[-1].last, run[0].first))}.md"
-            if before
-            else f"{folder}.md"
-        )
+        path = f"{folder}-{slug(_start_of_range(before[-1].last, run[0].first))}.md" if before else f"{folder}.md"
         while path in taken:  # a range of pages that all have one title
             path = f"{folder}-{digest(run[0].named.path, path, length=6)}.md"
         taken.add(path)
         pen = Pen(path, style)
-        span = f"{shorten(run[0].first, 28)} – {shorten(run[-1].last, 28)}"
+        span = f"{shorten(run[0].first, 24)} – {shorten(run[-1].last, 24)}"
         title = f"{style.labels.get(kind, kind)}: {span}"
-        samples = sorted(
-            (sample for entry in run for sample in entry.samples), key=lambda sample: -sample[0]
-        )[:5]
+        samples = sorted((sample for entry in run for sample in entry.samples), key=lambda sample: -sample[0])[:4]
         description = ", ".join(name for weight, name in samples if weight)
         up, lines = (
             pen.link(Named(INDEX, style.labels.get("Index", "Index"))),

@@ -53,14 +53,14 @@ class _Node:
 
 def write_article(title: str, path: str, claims: Sequence[Claim], standing: Standing) -> Job[Article]:
     """Tasks and ended claims are not the writer's: the page sets them out itself, so they cannot be misworded."""
+    # What replaced one of the topic's claims belongs to the topic too, whichever topics it names itself.
+    known = {claim.id: claim for claim in (*filter(None, (standing.ended_by.get(c.id) for c in claims)), *claims)}
     current = sorted(
-        (c for c in claims if c.kind != "task" and c.id not in standing.ended_by), key=article_order
+        (c for c in known.values() if c.kind != "task" and c.id not in standing.ended_by), key=article_order
     )
     if len(current) <= FEW_CLAIMS:
         opening = [
-            claim
-            for claim in current[:1]
-            if claim.kind not in ("snippet", "proposal") and group_of(claim) != "retired"
+            claim for claim in current[:1] if claim.kind not in ("snippet", "proposal") and group_of(claim) != "retired"
         ]
         return Article([*map(as_it_stands, opening)], _listed(current[len(opening) :]))
     parts = cut_into_runs(current, shown_size, _rank, PART_CHARS)
@@ -69,6 +69,7 @@ def write_article(title: str, path: str, claims: Sequence[Claim], standing: Stan
         WritePart(
             title,
             whole,
+            tuple(dict.fromkeys(GROUPS[group_of(claim)] for claim in part)),
             tuple(show(n, claim, disputed=claim.id in standing.conflicts) for n, claim in enumerate(part, 1)),
             about=path,
         )
@@ -115,17 +116,14 @@ def _check_part(
 
 def _listed(claims: Sequence[Claim]) -> list[Passage]:
     return [
-        Passage(group, "", [[as_it_stands(claim)] for claim in members])
-        for group, members in groupby(claims, group_of)
+        Passage(group, "", [[as_it_stands(claim)] for claim in members]) for group, members in groupby(claims, group_of)
     ]
 
 
 def _reduce(title: str, path: str, nodes: Sequence[_Node], article: Article) -> Job[list[_Node]]:
     """One level of the tree. Notes its makers, and any failure, on `article`."""
     # Every node counts the same, so that a reworded part moves no cut.
-    runs = cut_into_runs(
-        nodes, lambda _: _LEAD_CHARS // 16, lambda a, b: _rank(a.first, b.first), _LEAD_CHARS
-    )
+    runs = cut_into_runs(nodes, lambda _: _LEAD_CHARS // 16, lambda a, b: _rank(a.first, b.first), _LEAD_CHARS)
     points = [[point for node in run for point in node.points[:_POINTS]] for run in runs]
     asked = [index for index, shown in enumerate(points) if shown]
     answers = yield from ask(WriteLead(title, _show_points(points[index]), about=path) for index in asked)

@@ -28,9 +28,7 @@ def candidate_pairs(claims: Sequence[Claim], names: Sequence[str]) -> list[tuple
     """Each pair as (earlier, later). `claims` come oldest first, and `names` are their topic's."""
     own = terms(" ".join(names))
     traits = [
-        _Traits(
-            claim, terms(claim.text) - own, terms(claim.replaces), figures(claim.text), is_negated(claim.text)
-        )
+        _Traits(claim, terms(claim.text) - own, terms(claim.replaces), figures(claim.text), is_negated(claim.text))
         for claim in claims
         if claim.kind not in ("snippet", "proposal") and not is_retired(claim.status)
     ]
@@ -47,9 +45,7 @@ def candidate_pairs(claims: Sequence[Claim], names: Sequence[str]) -> list[tuple
         for mark in marks:
             seen[mark].append(index)
     best = {index: {other for *_, other in sorted(found)[:_PARTNERS]} for index, found in ranked.items()}
-    pairs = sorted(
-        (index, other) for index in best for other in best[index] if other < index and index in best[other]
-    )
+    pairs = sorted((index, other) for index in best for other in best[index] if other < index and index in best[other])
     return [(traits[other].claim, traits[index].claim) for index, other in pairs]
 
 
@@ -61,9 +57,7 @@ def _suspicion(earlier: _Traits, later: _Traits, own: frozenset[str]) -> float:
     if (a.document, a.date, a.time) == (b.document, b.date, b.time):
         return 0  # one text at one sitting does not argue with itself
     alike = likeness(earlier.terms, later.terms)
-    if later.replaced & (earlier.terms | own) and (
-        a.kind in (*_SETTLING, "task") or later.replaced & earlier.terms
-    ):
+    if later.replaced & (earlier.terms | own) and (a.kind in (*_SETTLING, "task") or later.replaced & earlier.terms):
         return 2 + alike + likeness(later.replaced, earlier.terms)
     if a.kind == "task":
         return 1 + alike if b.kind != "task" and alike >= 0.2 else 0

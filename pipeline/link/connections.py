@@ -43,9 +43,7 @@ def explain(
     ends: tuple[Topic, Topic], titles: tuple[str, str], path: str, claims: Sequence[Claim], standing: Standing
 ) -> Job[Connection | None]:
     sample = _sample(claims)
-    shown = tuple(
-        show(n, claim, disputed=claim.id in standing.conflicts) for n, claim in enumerate(sample, 1)
-    )
+    shown = tuple(show(n, claim, disputed=claim.id in standing.conflicts) for n, claim in enumerate(sample, 1))
     [answer] = yield from ask([WriteConnection(*titles, shown, about=path)])
     if answer is None or not answer.reply.related:
         return None

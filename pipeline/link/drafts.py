@@ -41,9 +41,9 @@ class Draft:
 def source_draft(source: Summarized, named: Named, topics: Sequence[Named], prose: Prose) -> Draft:
     pen, header = prose.pen, source.header
     facts = [("File", pen.file_link(source.path))]
-    facts += [
-        ("Origin", f"[{safe.escape(shorten(header.origin, 80))}]({quote(header.origin, ':/?#@&=+,;%')})")
-    ] * bool(header.origin)
+    facts += [("Origin", f"[{safe.escape(shorten(header.origin, 80))}]({quote(header.origin, ':/?#@&=+,;%')})")] * bool(
+        header.origin
+    )
     stated = [("Date", header.date), ("Project", header.project), ("Status", header.status), *header.facts]
     facts += [(name, prose.linked(value, source.path)) for name, value in stated if value]
     links = [pen.link(page) for page in topics]
@@ -72,14 +72,8 @@ def topic_draft(topic: Topic, linked: Linked, connections: Sequence[Named], pros
     blocks = [prose.paragraph(article.lead, _LEAD_MARKS)] if article.lead else []
     sections = _article_blocks(article, prose)
     blocks += [*prose.snippets(article.lead), *sections]
-    conflicts = {
-        (a.id, b.id): (a, b) for claim in topic.claims for a, b in standing.conflicts.get(claim.id, ())
-    }
-    ended = [
-        (claim, standing.ended_by[claim.id])
-        for claim in reversed(topic.claims)
-        if claim.id in standing.ended_by
-    ]
+    conflicts = {(a.id, b.id): (a, b) for claim in topic.claims for a, b in standing.conflicts.get(claim.id, ())}
+    ended = [(claim, standing.ended_by[claim.id]) for claim in reversed(topic.claims) if claim.id in standing.ended_by]
     tasks = [claim for claim in topic.claims if claim.kind == "task" and claim.id not in standing.ended_by]
     sides = [[_side(claim, prose) for claim in pair] for pair in conflicts.values()]
     lists = [
@@ -88,22 +82,14 @@ def topic_draft(topic: Topic, linked: Linked, connections: Sequence[Named], pros
         ("Connections", [pen.link(page) for page in connections]),
     ]
     # Topics that its claims name in other words than their titles, so that no link has been made yet.
-    named_too = {
-        linked.pages[other] for c in topic.claims for other in linked.topics.of(c) if other in linked.pages
-    }
+    named_too = {linked.pages[other] for c in topic.claims for other in linked.topics.of(c) if other in linked.pages}
     unlinked = [page for page in by_title(named_too) if page.path not in pen.linked and page != named]
     lists.append(("See also", [pen.link(page) for page in unlinked]))
-    lists.append(
-        ("Sources", [pen.link(page) for page in by_title(linked.sources[path][1] for path in topic.sources)])
-    )
-    body = fill(
-        "topic", title=_heading(named.title), label=pen.label, blocks=blocks, conflicts=sides, lists=lists
-    )
+    lists.append(("Sources", [pen.link(page) for page in by_title(linked.sources[path][1] for path in topic.sources)]))
+    body = fill("topic", title=_heading(named.title), label=pen.label, blocks=blocks, conflicts=sides, lists=lists)
     makers = article.makers or {claim.maker for claim in topic.claims}
-    current = [claim for claim in topic.claims if claim.id not in standing.ended_by] or [
-        later for _, later in ended
-    ]
-    opening = article.lead[0].text if article.lead else current[-1].text
+    latest = standing.ended_by.get(topic.claims[-1].id, topic.claims[-1])
+    opening = article.lead[0].text if article.lead else latest.text
     front = _front("entity" if "/entities/" in named.path else "concept", named, opening, makers)
     front["aliases"] = sorted(
         {name.lower(): name for name in topic.names if name.lower() != named.title.lower()}.values()
@@ -112,14 +98,10 @@ def topic_draft(topic: Topic, linked: Linked, connections: Sequence[Named], pros
 
 
 def connection_draft(connection: Connection, named: Named, linked: Linked, prose: Prose) -> Draft:
-    paragraphs = (
-        [[s] for s in connection.statements] if is_offline(connection.maker) else [connection.statements]
-    )
+    paragraphs = [[s] for s in connection.statements] if is_offline(connection.maker) else [connection.statements]
     blocks = [prose.paragraph(paragraph) for paragraph in paragraphs]
     lists = [("Topics", [prose.pen.link(linked.pages[end]) for end in connection.ends])]
-    body = fill(
-        "topic", title=_heading(named.title), label=prose.pen.label, blocks=blocks, conflicts=[], lists=lists
-    )
+    body = fill("topic", title=_heading(named.title), label=prose.pen.label, blocks=blocks, conflicts=[], lists=lists)
     front = _front("connection", named, connection.statements[0].text, [connection.maker])
     return Draft(named, front, body, prose.pen, _remarks([connection.maker], waiting=False))
 
@@ -132,18 +114,14 @@ def _article_blocks(article: Article, prose: Prose) -> list[str]:
     """Parts were written apart, so sections under one heading are brought together here."""
     sections: dict[tuple[str, str], list[Passage]] = {}
     nested = len({passage.heading for passage in article.passages}) > _FLAT_SECTIONS
-    passages = (
-        sorted(article.passages, key=lambda p: list(GROUPS).index(p.group)) if nested else article.passages
-    )
+    passages = sorted(article.passages, key=lambda p: list(GROUPS).index(p.group)) if nested else article.passages
     for passage in passages:
         group = prose.pen.label(GROUPS[passage.group])
         heading = _heading(passage.heading) if passage.heading else group
         sections.setdefault((group if nested else "", heading.casefold()), []).append(passage)
     blocks, last_group = [], ""
     for (group, _), members in sections.items():
-        heading = (
-            _heading(members[0].heading) if members[0].heading else prose.pen.label(GROUPS[members[0].group])
-        )
+        heading = _heading(members[0].heading) if members[0].heading else prose.pen.label(GROUPS[members[0].group])
         if group != last_group:
             blocks.append(f"## {group}")
         if not nested:
@@ -159,20 +137,17 @@ def _article_blocks(article: Article, prose: Prose) -> list[str]:
 def _passage_blocks(passage: Passage, prose: Prose) -> list[str]:
     if not passage.maker:
         return [prose.listing((paragraph[0].claims[0] for paragraph in passage.paragraphs), dated=True)]
-    blocks = []
+    blocks, speaker = [], ""
     for paragraph in passage.paragraphs:
-        text, first = prose.paragraph(paragraph), paragraph[0].claims[0]
-        if is_offline(
-            passage.maker
-        ):  # lifted sentences say "we" and "now", so the reader must know who and when
-            text = f"{text} — *{prose.attribution(first)}*"
-        blocks += [text, *prose.snippets(paragraph)]
+        # Lifted sentences say "we" and "now", so the reader must first know who speaks, and when.
+        said_by = prose.attribution(paragraph[0].claims[0]) if is_offline(passage.maker) else ""
+        opening, speaker = f"**{said_by}:** " if said_by != speaker else "", said_by
+        blocks += [opening + prose.paragraph(paragraph), *prose.snippets(paragraph)]
     return blocks
 
 
 def _side(claim: Claim, prose: Prose) -> str:
-    text = f"“{safe.inline(claim.quote)}”{prose.pen.cite(claim)} — {prose.pen.origin(claim)}"
-    return text.replace("|", "\\|")
+    return safe.cell(f"“{safe.inline(claim.quote)}”{prose.pen.cite(claim)} — {prose.pen.origin(claim)}")
 
 
 def _ending(claim: Claim, later: Claim, prose: Prose) -> str:
@@ -183,9 +158,7 @@ def _ending(claim: Claim, later: Claim, prose: Prose) -> str:
 
 def _heading(text: str) -> str:
     heading = safe.inline(text).rstrip("# ") if text.endswith(" #") else safe.inline(text)
-    return (
-        f"{heading} (from the sources)" if heading.casefold() == "notes" else heading
-    )  # `## Notes` is the user's
+    return f"{heading} (from the sources)" if heading.casefold() == "notes" else heading  # `## Notes` is the user's
 
 
 def _front(kind: str, named: Named, opening: str, makers: Iterable[str]) -> dict[str, str | list[str]]:

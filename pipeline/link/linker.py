@@ -1,5 +1,6 @@
 """The job of the whole stage: from summarized sources to everything that the pages show."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -33,20 +34,19 @@ def plan_pages(sources: Sequence[Summarized], settings: TopicSettings, records: 
     """Decide which source and topic pages there are, and where."""
     topics = yield from gather_topics([claim for source in sources for claim in source.claims], settings)
     standing = yield from reconcile(topics.topics)
-    # A conflict or a reversal needs a page to be seen on, however few the claims.
-    earned = [
-        topic
-        for topic in topics.topics
-        if len(topic.claims) >= settings.min_claims
-        or (topic.claims[1:] and any(map(standing.is_contested, topic.claims)))
-    ]
+    main_topics = {_main_topic(source, topics) for source in sources}
+
+    def earns_page(topic: Topic) -> bool:
+        # What only one source mentions, and only in passing, is already gathered on that source's page.
+        is_aside = len(topic.sources) == 1 and topic not in main_topics
+        # A conflict or a reversal needs a page to be seen on, however few the claims.
+        is_contested = len(topic.claims) > 1 and any(map(standing.is_contested, topic.claims))
+        return is_contested or len(topic.claims) >= settings.min_claims * (2 if is_aside else 1)
+
+    earned = list(filter(earns_page, topics.topics))
     wishes = [
-        Wish(
-            _FOLDERS[t.kind],
-            {f"topic {key}": uses for key, uses in t.keys.items()},
-            t.names[:1] if t.pinned else t.names,
-        )
-        for t in earned
+        Wish(_FOLDERS[topic.kind], {f"topic {key}": uses for key, uses in topic.keys.items()}, _titles(topic))
+        for topic in earned
     ]
     source_names = records.assign(_source_wishes(sources))
     return Linked(
@@ -63,9 +63,7 @@ def write_pages(linked: Linked, records: NameRecords) -> Job[None]:
     connections: list[Connection] = []
 
     def article(topic: Topic) -> Job[None]:
-        linked.articles[topic] = yield from write_article(
-            pages[topic].title, pages[topic].path, topic.claims, standing
-        )
+        linked.articles[topic] = yield from write_article(pages[topic].title, pages[topic].path, topic.claims, standing)
 
     def connection(ends: tuple[Topic, Topic]) -> Job[None]:
         first, second = pages[ends[0]], pages[ends[1]]
@@ -83,6 +81,21 @@ def write_pages(linked: Linked, records: NameRecords) -> Job[None]:
         for found in connections
     ]
     linked.connections = list(zip(connections, records.assign(wishes), strict=True))
+
+
+def _main_topic(source: Summarized, topics: TopicMap) -> Topic | None:
+    uses = Counter(topic for claim in source.claims for topic in topics.of(claim))
+    return max(uses, key=uses.__getitem__, default=None)
+
+
+def _titles(topic: Topic) -> tuple[str, ...]:
+    if topic.pinned:
+        return topic.names[:1]
+    is_words = topic.kind == "concept"  # an entity such as `pip` keeps its own case
+    return tuple(
+        name.capitalize() if is_words and name.islower() and not re.search("[_.]", name) else name
+        for name in topic.names
+    )
 
 
 def _source_wishes(sources: Sequence[Summarized]) -> list[Wish]:

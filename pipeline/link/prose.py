@@ -29,22 +29,16 @@ class Prose:
     def statement(self, statement: Statement, most_marks: int | None = None) -> str:
         text = self.linked(statement.text, statement.claims[0].source)
         # Directly after `!` or `^`, a footnote mark would read as an image or as an inline footnote.
-        return (
-            text
-            + " " * text.endswith(("!", "^"))
-            + "".join(map(self.pen.cite, statement.claims[:most_marks]))
-        )
+        return text + " " * text.endswith(("!", "^")) + "".join(map(self.pen.cite, statement.claims[:most_marks]))
 
     def paragraph(self, statements: Sequence[Statement], most_marks: int | None = None) -> str:
         return safe.at_line_start(" ".join(self.statement(statement, most_marks) for statement in statements))
 
     def snippets(self, statements: Iterable[Statement]) -> list[str]:
         """The snippets that `statements` cite and that the page does not show yet."""
-        new = {
-            c.id: c for s in statements for c in s.claims if c.kind == "snippet" and c.id not in self._printed
-        }
+        new = {c.id: c for s in statements for c in s.claims if c.kind == "snippet" and c.id not in self._printed}
         self._printed.update(new)
-        return [safe.code_block(claim.quote) for claim in new.values()]
+        return [safe.snippet(claim.quote) for claim in new.values()]
 
     def claim(self, claim: Claim, *, dated: bool = False, labelled: bool = True) -> str:
         """A claim as it stands, with what a reader needs in order not to take it for a plain present fact."""
@@ -61,7 +55,8 @@ class Prose:
     def attribution(self, claim: Claim) -> str:
         status = claim.status.lower() if is_retired(claim.status) else ""
         tags = (safe.inline(tag) for tag in (claim.project, status) if tag)
-        return ", ".join([self.pen.source(claim), *tags])
+        kind = [self.pen.label("Proposal").lower()] * (claim.kind == "proposal" and not claim.status)
+        return ", ".join([self.pen.source(claim), *tags, *kind])
 
     def listing(self, claims: Iterable[Claim], *, dated: bool = False) -> str:
         lines = []

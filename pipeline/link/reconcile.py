@@ -41,9 +41,7 @@ def reconcile(topics: Iterable[Topic]) -> Job[Standing]:
         # Not the title: that can change with a count of claims elsewhere, and would cost every batch again.
         batches += ((min(topic.names, key=lambda name: (len(name), name)), run) for run in runs)
     answers = yield from ask(
-        Reconcile(
-            name, tuple(ShownPair(n, show(n, a), show(n, b)) for n, (a, b) in enumerate(run, 1)), about=WIKI
-        )
+        Reconcile(name, tuple(ShownPair(n, show(n, a), show(n, b)) for n, (a, b) in enumerate(run, 1)), about=WIKI)
         for name, run in batches
     )
     standing, conflicts = Standing(), []
@@ -64,9 +62,7 @@ def reconcile(topics: Iterable[Topic]) -> Job[Standing]:
 
 
 def _rank(before: Pair, after: Pair) -> Rank:
-    return int(before[1].document != after[1].document), digest(
-        after[1].document, after[1].date, after[1].place
-    )
+    return int(before[1].document != after[1].document), digest(after[1].document, after[1].date, after[1].place)
 
 
 def _allowed(relation: Relation, earlier: Claim, later: Claim) -> Relation:
@@ -80,9 +76,5 @@ def _allowed(relation: Relation, earlier: Claim, later: Claim) -> Relation:
             else "none"
         )
     if relation == "supersedes":
-        return (
-            relation
-            if is_later and (later.kind in ("decision", "preference") or later.replaces)
-            else "conflict"
-        )
+        return relation if is_later and (later.kind in ("decision", "preference") or later.replaces) else "conflict"
     return "none" if relation == "closes" else relation

@@ -42,21 +42,13 @@ def render_pages(linked: Linked, style: Style) -> list[Page]:
 
 def _drafts(linked: Linked, style: Style) -> Iterator[Draft]:
     source_pages = {path: named for path, (_, named) in linked.sources.items()}
-    numbered = {
-        source.header.number: named for source, named in linked.sources.values() if source.header.number
-    }
+    numbered = {source.header.number: named for source, named in linked.sources.values() if source.header.number}
     topics_of: dict[str, Counter[Topic]] = {}
     names: dict[str, dict[Phrase, Named]] = {}
     for path, (source, _) in linked.sources.items():
-        topics_of[path] = Counter(
-            t for claim in source.claims for t in linked.topics.of(claim) if t in linked.pages
-        )
-        names[path] = {
-            phrase(number): numbered[number] for number in _numbers_in(source) if number in numbered
-        }
-        names[path] |= {
-            phrase(name): linked.pages[topic] for topic in topics_of[path] for name in topic.names
-        }
+        topics_of[path] = Counter(t for claim in source.claims for t in linked.topics.of(claim) if t in linked.pages)
+        names[path] = {phrase(number): numbered[number] for number in _numbers_in(source) if number in numbered}
+        names[path] |= {phrase(name): linked.pages[topic] for topic in topics_of[path] for name in topic.names}
 
     def prose(named: Named) -> Prose:
         return Prose(Pen(named.path, style, source_pages), names)

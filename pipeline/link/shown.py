@@ -1,11 +1,13 @@
 """How claims are grouped and presented in the requests of this stage."""
 
+import re
+
 from pipeline.core.markup import plain
 from pipeline.core.records import Claim, is_retired
-from pipeline.core.words import one_line, shorten
+from pipeline.core.words import shorten
 from pipeline.model.requests import GROUPS, ShownClaim
 
-_SNIPPET_PREVIEW = 300
+_SNIPPET_PREVIEW = 800
 _MAX_QUOTE_CHARS = 2_000
 
 
@@ -23,7 +25,7 @@ def article_order(claim: Claim) -> tuple[int, object]:
 def show(number: int, claim: Claim, *, disputed: bool = False) -> ShownClaim:
     """A snippet's start is enough, because code prints the snippet itself."""
     if claim.kind == "snippet":
-        quote = shorten(one_line(claim.quote), _SNIPPET_PREVIEW)
+        quote = re.sub(r"(?<=\S) {2,}", " ", claim.quote)[:_SNIPPET_PREVIEW]
     else:
         quote = shorten(plain(claim.quote), _MAX_QUOTE_CHARS)
     return ShownClaim(

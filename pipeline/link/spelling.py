@@ -8,7 +8,7 @@ from functools import lru_cache
 from itertools import combinations, pairwise
 
 from pipeline.core.records import Mention
-from pipeline.core.words import singular
+from pipeline.core.words import FUNCTION_WORDS, singular
 
 _GLOSS = re.compile(r"(.+?) \(([^()]+)\)")
 _WORD = re.compile(r"_+\w+|\.?[^\W_]+(?:\.[^\W_]+)*[+#*]*")
@@ -20,11 +20,7 @@ def split_abbreviation(name: str) -> tuple[str, str]:
     if found := _GLOSS.fullmatch(name):
         long, short = sorted(found.groups(), key=len, reverse=True)
         letters = iter(long.lower())
-        if (
-            " " not in short
-            and not short[1:].islower()
-            and all(c in letters for c in short.lower() if c.isalpha())
-        ):
+        if " " not in short and not short[1:].islower() and all(c in letters for c in short.lower() if c.isalpha()):
             return long, short
     return name, ""
 
@@ -58,24 +54,32 @@ def name_key(mention: Mention) -> str:
 def doubtful_pairs(names: Iterable[tuple[str, Mention]]) -> Iterator[tuple[str, str]]:
     """Pairs of keys that may be one topic, found by sorting into blocks and never by comparing all pairs."""
     blocks: dict[tuple[int, str], set[str]] = defaultdict(set)
+    expansions: dict[str, set[str]] = defaultdict(set)
+    keys_in_use = set()
     for key, mention in names:
+        keys_in_use.add(key)
         for signature in enumerate(_signatures(mention)):
             blocks[signature].add(key)
+        for initials in _initials(mention.name):
+            expansions[initials].add(key)
+    for short in keys_in_use & expansions.keys():
+        yield from ((min(short, key), max(short, key)) for key in sorted(expansions[short])[:_SMALL_BLOCK])
     for block in blocks.values():
         keys = sorted(block)
         yield from combinations(keys, 2) if len(keys) <= _SMALL_BLOCK else pairwise(keys)
+
+
+def _initials(name: str) -> set[str]:
+    """With a hyphenated word counted as one and as two. Two letters would fit too many names."""
+    name = split_abbreviation(name)[0]
+    spelled = ([word for word in re.split(gap, name) if word.lower() not in FUNCTION_WORDS] for gap in (" ", "[ -]"))
+    return {"".join(word[:1] for word in found).upper() for found in spelled if len(found) > 2}
 
 
 def _signatures(mention: Mention) -> tuple[str, str]:
     """One that forgets case and vowels (colour, color), and one that forgets endings and word order."""
     found = [singular(word.lower()) for word in name_words(mention)]
     joined = "".join(found).replace(".", "")
-    skeleton = (
-        joined[:3] + re.sub(r"[aeiouy]", "", joined[3:]).replace("z", "s") if len(joined) > 4 else joined
-    )
-    stems = [
-        re.sub(r"(?<=\w{4})(?:ations?|ions?|ing|ers?|ors?|ed|e|y)$", "", word)
-        for word in found
-        if word != "of"
-    ]
+    skeleton = joined[:3] + re.sub(r"[aeiouy]", "", joined[3:]).replace("z", "s") if len(joined) > 4 else joined
+    stems = [re.sub(r"(?<=\w{4})(?:ations?|ions?|ing|ers?|ors?|ed|e|y)$", "", word) for word in found if word != "of"]
     return re.sub(r"([a-z])\1", r"\1", skeleton), " ".join(sorted(stems))

@@ -22,18 +22,14 @@ def as_it_stands(claim: Claim) -> Statement:
     return Statement(claim.text, (claim,))
 
 
-def check_statements(
-    drafts: Iterable[DraftStatement], shown: Sequence[Statement], topic: str
-) -> list[Statement]:
+def check_statements(drafts: Iterable[DraftStatement], shown: Sequence[Statement], topic: str) -> list[Statement]:
     """Keep the drafts that name something in `shown`, counted from 1, and give no figure of their own."""
     kept = []
     for draft in drafts:
         text = one_line(draft.text)
         named = [shown[number - 1] for number in dict.fromkeys(draft.claims) if 1 <= number <= len(shown)]
         # Dealt out in turn, so that the first few claims of a statement speak for all that it names.
-        claims = {
-            claim.id: claim for turn in zip_longest(*(s.claims for s in named)) for claim in turn if claim
-        }
+        claims = {claim.id: claim for turn in zip_longest(*(s.claims for s in named)) for claim in turn if claim}
         if (
             claims
             and 0 < len(text) <= MAX_STATEMENT_CHARS
@@ -44,6 +40,4 @@ def check_statements(
 
 
 def _evidence(claims: Iterable[Claim], topic: str) -> str:
-    return " ".join(
-        [topic, *(f"{c.text} {c.quote} {c.title} {c.date} {c.status} {c.project}" for c in claims)]
-    )
+    return " ".join([topic, *(f"{c.text} {c.quote} {c.title} {c.date} {c.status} {c.project}" for c in claims)])

@@ -52,10 +52,7 @@ def gather_topics(claims: Sequence[Claim], settings: TopicSettings) -> Job[Topic
         return {f"={name}"} if name in spelled_apart else {name_key(Mention(name, kind)) for kind in _KINDS}
 
     ignored = {key.casefold() for name in settings.ignore for key in keys_of(name)}
-    keyed = {
-        mention: f"={mention.name}" if mention.name in spelled_apart else name_key(mention)
-        for mention in uses
-    }
+    keyed = {mention: f"={mention.name}" if mention.name in spelled_apart else name_key(mention) for mention in uses}
     keyed = {mention: key for mention, key in keyed.items() if key.casefold() not in ignored}
     groups = _Groups(
         (one, other)
@@ -77,12 +74,8 @@ def gather_topics(claims: Sequence[Claim], settings: TopicSettings) -> Job[Topic
     for claim in sorted(claims, key=lambda claim: (claim.order, claim.status, claim.source)):
         for root in {groups.root(keyed[mention]) for mention in claim.topics if mention in keyed}:
             gathered[root].append(claim)
-    topics = {
-        root: _topic(mentions[root], keyed, gathered[root], titles.get(root)) for root in sorted(mentions)
-    }
-    return TopicMap(
-        list(topics.values()), {mention: topics[groups.root(key)] for mention, key in keyed.items()}
-    )
+    topics = {root: _topic(mentions[root], keyed, gathered[root], titles.get(root)) for root in sorted(mentions)}
+    return TopicMap(list(topics.values()), {mention: topics[groups.root(key)] for mention, key in keyed.items()})
 
 
 def _shares_key(name: str, names: list[str]) -> bool:
@@ -112,9 +105,7 @@ def _join_doubtful(keyed: dict[Mention, str], groups: "_Groups") -> Job[None]:
             groups.join(*pair)
 
 
-def _topic(
-    mentions: Counter[Mention], keyed: dict[Mention, str], claims: list[Claim], title: str | None
-) -> Topic:
+def _topic(mentions: Counter[Mention], keyed: dict[Mention, str], claims: list[Claim], title: str | None) -> Topic:
     keys: Counter[str] = Counter()
     names: Counter[str] = Counter()
     kinds: Counter[TopicKind] = Counter()

@@ -60,9 +60,7 @@ class ReplyCache:
             if digest(entry, length=8) == _part(path, "content"):
                 return path, entry
             self._damaged.add(path)
-            self._warn(
-                f"{path} is damaged and was ignored. Restore it from git, or `wikimake gc` removes it."
-            )
+            self._warn(f"{path} is damaged and was ignored. Restore it from git, or `wikimake gc` removes it.")
         return None
 
 

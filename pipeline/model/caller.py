@@ -38,9 +38,7 @@ class Caller:
     def call(self, call: Call) -> str:
         """Get a reply into the cache. Returns the reason if that fails."""
         if call.chars > MAX_REQUEST_CHARS:
-            return (
-                f"the request is over {MAX_REQUEST_CHARS:,} characters; shorten {template_path(call.request)}"
-            )
+            return f"the request is over {MAX_REQUEST_CHARS:,} characters; shorten {template_path(call.request)}"
         waits = iter(RETRY_WAITS)
         while not self.stop_reason:
             try:

@@ -58,14 +58,10 @@ class Prompts:
         self._rules, self.warnings = parse_rules(self._texts[RULEBOOK])
         # Sandboxed, because a cloned vault's templates are someone else's code.
         self._jinja = SandboxedEnvironment(
-            loader=FunctionLoader(
-                lambda path: (self._texts[path], path, None) if path in self._texts else None
-            ),
+            loader=FunctionLoader(lambda path: (self._texts[path], path, None) if path in self._texts else None),
             undefined=StrictUndefined,
             trim_blocks=True,
-            finalize=lambda value: (
-                re.sub(r"<(?=/?material)", "< ", value) if isinstance(value, str) else value
-            ),
+            finalize=lambda value: re.sub(r"<(?=/?material)", "< ", value) if isinstance(value, str) else value,
         )
         self._templates = {request.name: self._compile(request) for request in REQUESTS}
 
@@ -83,9 +79,7 @@ class Prompts:
             text = self._templates[request.name].render(request.variables, rules=self._rules_for(request))
         except Exception as error:  # a template can raise whatever its expressions can
             path = template_path(request)
-            lines = [
-                frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == path
-            ]
+            lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == path]
             where = f"{path}:{lines[-1]}" if lines else path
             raise UsageError(f"{where}: {error}. {_restore(path)}") from error
         start = found.start() if (found := _MATERIAL.search(text)) else 0
@@ -94,9 +88,7 @@ class Prompts:
         subject = digest_bytes(json.dumps(request.variables, default=vars).encode(), 12)
         # The offline backend reads the request, not the prompt, and a template need not show all of it.
         unseen = subject if engine.backend == "offline" else ""
-        key = digest(
-            system, user, schema_of(request.shape), engine.backend, engine.model, engine.parameters, unseen
-        )
+        key = digest(system, user, schema_of(request.shape), engine.backend, engine.model, engine.parameters, unseen)
         return Call(request, engine, system, user, key, subject)
 
     def _rules_for(self, request: type[Request[Any]] | Request[Any]) -> dict[str, str]:
@@ -116,9 +108,7 @@ class Prompts:
                     f"{path}:{name.lineno}: there is no variable `{name.name}`. {suggest(name.name, known)}"
                 )
         if not unknown - {"rules"}:
-            raise UsageError(
-                f"{path}:1: the template shows the model nothing of the request. {_restore(path)}"
-            )
+            raise UsageError(f"{path}:1: the template shows the model nothing of the request. {_restore(path)}")
         return self._jinja.get_template(path)
 
 

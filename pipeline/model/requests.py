@@ -129,6 +129,7 @@ class WritePart(Request[DraftArticle]):
 
     topic: str
     whole: bool
+    covers: tuple[str, ...]
     claims: tuple[ShownClaim, ...]
 
     def flaw(self, reply: DraftArticle) -> str:

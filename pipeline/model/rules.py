@@ -28,7 +28,5 @@ def parse_rules(text: str) -> tuple[dict[str, str], list[str]]:
             continue
         rules[name] = f"{rules[name]}\n{part[2]}".strip()
         if len(rules[name]) > MAX_PART_CHARS:
-            raise UsageError(
-                f"{RULEBOOK}:{line}: `{heading}` is over {MAX_PART_CHARS:,} characters. Shorten it."
-            )
+            raise UsageError(f"{RULEBOOK}:{line}: `{heading}` is over {MAX_PART_CHARS:,} characters. Shorten it.")
     return rules, warnings

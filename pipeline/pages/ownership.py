@@ -48,16 +48,12 @@ def is_generated(text: str, path: str) -> bool:
 
 
 def take_apart(text: str) -> OnDisk:
-    if "<<<<<<< " not in text or not any(
-        (found["mark"] or "")[:1] == "<" for found in _LANDMARK.finditer(text)
-    ):
+    if "<<<<<<< " not in text or not any((found["mark"] or "")[:1] == "<" for found in _LANDMARK.finditer(text)):
         return _one_version(text)
     ours, theirs = (_one_version(_CONFLICT.sub(side, text)) for side in (r"\1", r"\2"))
     keys, lost = dict(ours.user.keys), False
     for key, written in theirs.user.keys.items():
-        one, other = (
-            yaml.load(version, _LOADER)[key] for version in (keys.setdefault(key, written), written)
-        )
+        one, other = (yaml.load(version, _LOADER)[key] for version in (keys.setdefault(key, written), written))
         if one != other and (isinstance(one, list) or isinstance(other, list)):
             keys[key] = dump({key: _union(as_list(one), as_list(other))})
         elif one != other:
@@ -120,9 +116,7 @@ def _split_notes(body: str, expected: str) -> tuple[str, bool]:
 
     def notes(stop: int) -> str:
         further = re.sub(r"(?im)^## +notes[ \t]*$\n*", "", body[max(last, stop) :])
-        return "\n\n".join(
-            filter(None, (part.strip("\n").rstrip() for part in (body[start.end() : stop], further)))
-        )
+        return "\n\n".join(filter(None, (part.strip("\n").rstrip() for part in (body[start.end() : stop], further))))
 
     # Notes may have headings of their own, so they end wherever the generated text turns out to go on.
     stops = [found.start() for found in later if found.start() < last]
@@ -141,9 +135,7 @@ def _interleave(ours: str, theirs: str) -> str:
     """Both sides' lines, and those that they share once."""
     one, other = ours.splitlines(), theirs.splitlines()
     lines = []
-    for change, start, stop, other_start, other_stop in SequenceMatcher(
-        None, one, other, autojunk=False
-    ).get_opcodes():
+    for change, start, stop, other_start, other_stop in SequenceMatcher(None, one, other, autojunk=False).get_opcodes():
         lines += one[start:stop]
         if change != "equal":
             lines += [""] * (change == "replace") + other[other_start:other_stop]

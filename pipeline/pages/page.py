@@ -51,9 +51,7 @@ class Page:
 
     def stamp(self, user: UserParts) -> str:
         """The format, then hashes: of the path, of the body, and of each value in the front matter."""
-        marks = (
-            value_mark(key, item) for key, value in self._fields(user).items() for item in as_list(value)
-        )
+        marks = (value_mark(key, item) for key, value in self._fields(user).items() for item in as_list(value))
         return " ".join([str(FORMAT), path_mark(self.path), body_mark(self.body), *marks])
 
     def text(self, user: UserParts) -> str:

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from urllib.parse import quote
 
 from pipeline.core.records import Claim
@@ -28,6 +29,7 @@ def phrase(name: str) -> Phrase:
     return tuple(_fold(token) for token in _TOKEN.findall(name) if token != "-")
 
 
+@lru_cache(maxsize=1 << 16)
 def _fold(token: str) -> str:
     if token[1:] != token[1:].lower():
         return token.removesuffix("s") if token[:-1].isupper() else token
@@ -59,9 +61,7 @@ class Pen:
         for piece, verbatim in safe.pieces(text):
             if not verbatim:
                 written.append(self._link_mentions(piece, names))
-            elif (page := self._unlinked(names, phrase(piece.strip("`").removesuffix("()")))) and piece[
-                0
-            ] == "`":
+            elif (page := self._unlinked(names, phrase(piece.strip("`").removesuffix("()")))) and piece[0] == "`":
                 written.append(self.link(page, piece))
             else:
                 written.append(piece)
@@ -76,25 +76,22 @@ class Pen:
     def source(self, claim: Claim) -> str:
         """The claim's source, with its date."""
         page = self._source_pages[claim.source]
-        link = self.link(page) if page.path != self._path else self.file_link(claim.source)
-        return f"{link}, {claim.date}" if claim.date not in page.title else link
+        if page.path == self._path:
+            return self.file_link(claim.source)
+        return self.link(page) + ("" if claim.date in page.title else f", {claim.date}")
 
     def origin(self, claim: Claim) -> str:
         """The claim's source, and the place in it."""
         return f"{self.source(claim)}, § {safe.inline(claim.place)}" if claim.place else self.source(claim)
 
     def footnotes(self) -> str:
-        return "\n".join(
-            f"[^{mark}]: “{_quote(claim)}” — {self.origin(claim)}" for mark, claim in self._cited.items()
-        )
+        return "\n".join(f"[^{mark}]: “{_quote(claim)}” — {self.origin(claim)}" for mark, claim in self._cited.items())
 
     def _link(self, path: str, label: str, *, wikilink: bool = True) -> str:
         if self._style.wikilinks and wikilink:
             shown = re.sub(r"[\[\]|`$*]|(?<=%)%", "", safe.value(label))
             return f"[[{path.removesuffix('.md')}|{shown}]]"
-        relative = posixpath.relpath(f"/{path}", f"/{posixpath.dirname(self._path)}")
-        target = "".join(char if char.isalnum() else quote(char) for char in relative)
-        return f"[{safe.inline(label)}]({target})"
+        return f"[{safe.inline(label)}]({_relative_url(path, self._path.rpartition('/')[0])})"
 
     def _unlinked(self, names: Mapping[Phrase, Named], key: Phrase) -> Named | None:
         page = names.get(key)
@@ -102,26 +99,30 @@ class Pen:
 
     def _link_mentions(self, text: str, names: Mapping[Phrase, Named]) -> str:
         tokens = [token for token in _TOKEN.finditer(text) if token[0] != "-"] if names else []
-        folded = [_fold(token[0]) for token in tokens]
-        written, at, index = [], 0, 0
-        while index < len(tokens):
+        folded = tuple(_fold(token[0]) for token in tokens)
+        openers = {name[0] for name in names if name}
+        written, at, seen = [], 0, 0
+        for index in (index for index, token in enumerate(folded) if token in openers):
             lengths = range(min(_LONGEST_NAME, len(tokens) - index), 0, -1)
-            length = next((n for n in lengths if tuple(folded[index : index + n]) in names), 0)
-            if length:
-                start, stop = tokens[index].start(), tokens[index + length - 1].end()
+            length = next((n for n in lengths if folded[index : index + n] in names), 0)
+            if length and index >= seen:
+                start, stop, seen = tokens[index].start(), tokens[index + length - 1].end(), index + length
                 # Not inside a longer name or address, and not after the `!` that would make an image of it.
-                inside = re.search(r"[!^\\/.:@=-]$", text[:start]) or re.match(r"[/.@-]\w", text[stop:])
-                if not inside and (page := self._unlinked(names, tuple(folded[index : index + length]))):
+                inside = text[:start].endswith(tuple("!^\\/.:@=-")) or re.match(r"[/.@-]\w", text[stop:])
+                if not inside and (page := self._unlinked(names, folded[index:seen])):
                     written += [safe.escape(text[at:start]), self.link(page, text[start:stop])]
                     at = stop
-            index += length or 1
         return "".join([*written, safe.escape(text[at:])])
 
 
+@lru_cache(maxsize=1 << 16)
+def _relative_url(path: str, folder: str) -> str:
+    return "".join(char if char.isalnum() else quote(char) for char in posixpath.relpath(f"/{path}", f"/{folder}"))
+
+
 def _quote(claim: Claim) -> str:
+    """Of a snippet, which the page shows whole, only the start."""
     if claim.kind != "snippet":
         return safe.inline(claim.quote)
-    lines = (
-        line for line in claim.quote.splitlines() if WORD.search(line) and not re.match(r"\s*(```|~~~)", line)
-    )
-    return safe.inline(shorten(next(lines, ""), 300).removesuffix("…"))
+    start = re.sub(r"\A\s*(?:```|~~~).*\n", "", claim.quote).strip()
+    return safe.inline(shorten(re.split(r"\n\s*(?:\n|```|~~~)", start)[0], 300).removesuffix("…"))

@@ -3,24 +3,22 @@
 import re
 import textwrap
 from collections.abc import Iterator
+from functools import lru_cache
 
-from pipeline.core.markup import CODE, MATHS
+from pipeline.core.markup import CODE, MATHS, plain
 from pipeline.core.words import one_line
 
 _JOINER = "\u2060"
 """Invisible. It breaks a plugin's trigger inside code, where nothing can be escaped."""
 _VERBATIM = re.compile(rf"(?P<code>{CODE})|{MATHS}")
-_UNSAFE_MATHS = re.compile(
-    r"<|%%|\[\[|\[\^|\]\(|\]\[|!\[|\\(?:href|url|require|unicode|style|class|css|def|let|newc)"
-)
-_SPECIAL = re.compile(
-    r"[\\`*\[\]$~]|(?<![^\W_])_|_(?![^\W_])|(?<!\w)#(?=\S)|(?<=%)%|(?<==)=|(?<=:):|(?<=\s)\^"
-)
+_UNSAFE_MATHS = re.compile(r"<|%%|\[\[|\[\^|\]\(|\]\[|!\[|\\(?:href|url|require|unicode|style|class|css|def|let|newc)")
+_SPECIAL = re.compile(r"[\\`*\[\]$~]|(?<![^\W_])_|_(?![^\W_])|(?<!\w)#(?=\S)|(?<=%)%|(?<==)=|(?<=:):|(?<=\s)\^")
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
 _LANGUAGES = frozenset(
     """bash c cpp csharp css diff go haskell html ini java javascript js json jsx kotlin lua php python py ruby
     rust scala sh shell sql swift toml ts tsx typescript xml yaml zsh""".split()
 )
+_LEAD_IN = re.compile(r"\A(?:.+\n){0,5}.*(?:::\n\n(?=\s)|:\n+(?=\|)|:\n\n\.\. \S+::.*\n)")
 _FENCED = re.compile(r"(?ms)^[ \t>]*(`{3,}|~{3,})[ \t]*(\S*)[^\n]*\n(.*?)(?:^[ \t>]*\1|\Z)")
 
 
@@ -41,6 +39,7 @@ def escape(text: str) -> str:
     return _SPECIAL.sub(r"\\\g<0>", text)
 
 
+@lru_cache(maxsize=1 << 15)
 def inline(text: str) -> str:
     """Prose in which only code spans and maths keep their meaning."""
     return "".join(piece if verbatim else escape(piece) for piece, verbatim in pieces(text))
@@ -57,22 +56,32 @@ def value(text: str) -> str:
     return _defused(re.sub(r"(?<=\[)(?=\[)|(?<=\])(?=\()", _JOINER, text))
 
 
+def snippet(text: str) -> str:
+    """A table stays a table, with text in its cells. Anything else is shown as code."""
+    rows = _LEAD_IN.sub("", text).strip().splitlines()
+    if len(rows) < 3 or not all(row.strip().startswith("|") for row in rows) or re.search(r"[^\s|:-]", rows[1]):
+        return code_block(text)
+    cells = [re.split(r"(?<!\\)\|", row.strip().removesuffix("|"))[1:] for row in (rows[0], *rows[2:])]
+    width = max(1, *map(len, cells))
+    lines = [[cell(inline(plain(text.replace("\\|", "|")))) for text in (row + [""] * width)[:width]] for row in cells]
+    return "\n".join(f"| {' | '.join(line)} |" for line in (lines[0], ["---"] * width, *lines[1:]))
+
+
+def cell(markdown: str) -> str:
+    return markdown.replace("|", "\\|")
+
+
 def code_block(snippet: str) -> str:
     """A fenced block that the snippet cannot close, in a language that no plugin runs."""
     fenced = _FENCED.search(snippet)
     language = fenced[2].lower() if fenced and fenced[2].lower() in _LANGUAGES else "text"
-    if (
-        fenced
-        and not snippet[fenced.end() :].strip()
-        and len(snippet[: fenced.start()]) < len(snippet) / 2 + 200
-    ):
-        snippet = fenced[3]  # a sentence that leads into the code is said by the claim
+    # A sentence that leads into the code is said by the claim.
+    if fenced and not snippet[fenced.end() :].strip() and snippet[: fenced.start()].rstrip()[-1:] in ":":
+        snippet = fenced[3]
     else:
-        snippet = re.sub(r"\A[^\n]*(?:\n[^\n]+){0,5}::\n\n(?=\s)", "", snippet)
+        snippet = _LEAD_IN.sub("", snippet)
     code = _defused(textwrap.dedent(_CONTROLS.sub("", snippet)).strip("\n").rstrip())
-    code = re.sub(
-        r"\A(?=\s*\$?=)|(?m:^(?=<{7}|>{7}|={7}$))", _JOINER, code
-    )  # Dataview; git's conflict markers
+    code = re.sub(r"\A(?=\s*\$?=)|(?m:^(?=<{7}|>{7}|={7}$))", _JOINER, code)  # Dataview; git's conflict markers
     fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", code))])
     return f"{fence}{language}\n{code}\n{fence}"
 

@@ -60,9 +60,7 @@ class Shelf:
 
     def apply(self, planned: Change) -> Change | None:
         """Returns what was done, which differs if the user saved the page in the meantime."""
-        change = (
-            planned if self._read(planned.path) == planned.seen else self.compare(planned.path, planned.page)
-        )
+        change = planned if self._read(planned.path) == planned.seen else self.compare(planned.path, planned.page)
         if change is None:
             return None
         if change.rescue and change.seen is not None:
@@ -83,6 +81,4 @@ class Shelf:
 def _remnant(path: str) -> Page:
     """What stays of a page that holds something of the user's. Even its title came from a source, and goes."""
     name = PurePosixPath(path).stem
-    return Page(
-        path, {"type": "remnant"}, f"# {safe.inline(name)}\n\nOnly what you added is left of this page.\n"
-    )
+    return Page(path, {"type": "remnant"}, f"# {safe.inline(name)}\n\nOnly what you added is left of this page.\n")

@@ -34,11 +34,7 @@ def find_fields(text: str) -> Fields:
     if fields.hidden == (0, 0):
         for block in _FIELD_BLOCK.finditer(text[: _NEAR_TOP * 3]):
             values = {key.lower(): one_line(value) for key, value in re.findall(rf"(?m)^{_FIELD}", block[1])}
-            if (
-                block.start() < _NEAR_TOP
-                and _MARKS_OF_A_HEADER & values.keys()
-                and "```" not in text[: block.start()]
-            ):
+            if block.start() < _NEAR_TOP and _MARKS_OF_A_HEADER & values.keys() and "```" not in text[: block.start()]:
                 return Fields(values)
     return fields
 
@@ -48,9 +44,7 @@ def make_header(fields: Fields, first_heading: str, file_stem: str) -> Header:
     values = fields.values
     # A series' documents open with its initials and their number.
     series, serial = next(iter(values.items()), ("", ""))
-    numbered = (
-        3 <= len(series) <= 4 and serial.isdigit() and series not in ("date", "year", "rank", "page", "part")
-    )
+    numbered = 3 <= len(series) <= 4 and serial.isdigit() and series not in ("date", "year", "rank", "page", "part")
     number = f"{series.upper()} {serial}" if numbered and "title" in values and "status" in values else ""
     title = plain(values.get("title", "")) or first_heading
     facts = []
@@ -81,9 +75,7 @@ def _front_matter(text: str) -> Fields:
         or not re.search(r"(?m)^[\"']?[\w -]+[\"']?:|\A\s*\Z", found[1])
     ):
         unclosed = not found and re.match(r"\s*---[ \t]*\n[\w-]+:", text)
-        return Fields(
-            warnings=["its front matter has no closing `---`, and was read as text"] if unclosed else []
-        )
+        return Fields(warnings=["its front matter has no closing `---`, and was read as text"] if unclosed else [])
     fields = Fields(hidden=found.span())
     try:
         # BaseLoader leaves every value as text: `title: 1984` and an impossible date are no errors.
@@ -91,9 +83,7 @@ def _front_matter(text: str) -> Fields:
     except (yaml.YAMLError, RecursionError):
         loaded = None
     if not isinstance(loaded, dict):
-        fields.warnings.append(
-            "its front matter is not valid YAML; only its plain `name: value` lines were read"
-        )
+        fields.warnings.append("its front matter is not valid YAML; only its plain `name: value` lines were read")
         loaded = {key: value.strip("\"' ") for key, value in re.findall(r"(?m)^([\w-]+):(.*)$", found[1])}
     for key, value in loaded.items():
         items = value if isinstance(value, list) else [value]
@@ -110,7 +100,5 @@ def _date(fields: Fields) -> str:
             try:
                 return parse_date(value)
             except ValueError as error:
-                fields.warnings.append(
-                    f"`{key}: {shorten(value, 40)}` {error}, and was ignored; write YYYY-MM-DD"
-                )
+                fields.warnings.append(f"`{key}: {shorten(value, 40)}` {error}, and was ignored; write YYYY-MM-DD")
     return ""

@@ -11,12 +11,14 @@ from pipeline.core.markup import CODE, plain
 from pipeline.core.words import shorten
 
 _ADORNED = re.compile(
-    r"^(?:(?P<over>[=\-~^\"'`#*+_:.])(?P=over){2,}[ \t]*\n *)?(?P<title>\S.*)\n(?P<under>[=\-~^\"'#*+_.])(?P=under){2,}[ \t]*$"
+    r"^(?:(?P<over>[=\-~^\"'`#*+_:.])(?P=over){2,}[ \t]*\n *)?(?P<title>\S.*)\n"
+    r"(?P<under>[=\-~^\"'#*+_.])(?P=under){2,}[ \t]*$"
     r"|^(?P<hashes>#{1,6}) +(?P<hashed>\S.*)$",
     re.M,
 )
 _COMMENT = re.compile(
-    rf"(?m)^[ \t>]*(?P<fence>```+|~~~+)(?s:.*?)(?:^[ \t>]*(?P=fence)|\Z)|{CODE}|(?P<comment>(?s:%%.{{0,5000}}?%%|<!--.{{0,5000}}?-->))"
+    rf"(?m)^[ \t>]*(?P<fence>```+|~~~+)(?s:.*?)(?:^[ \t>]*(?P=fence)|\Z)|{CODE}"
+    r"|(?P<comment>(?s:%%.{0,5000}?%%|<!--.{0,5000}?-->))"
 )
 
 
@@ -49,9 +51,7 @@ def markdown_blocks(text: str) -> list[Block]:
 
 def text_blocks(text: str, *, hash_headings: bool) -> list[Block]:
     """reStructuredText, and plain text, whose writers underline headings in the same way or use `#`."""
-    blocks = {
-        found.end(): Block(found.end()) for found in re.finditer(r"(?:\A|\n)(?:[ \t]*\n)+(?=\S)|\A", text)
-    }
+    blocks = {found.end(): Block(found.end()) for found in re.finditer(r"(?:\A|\n)(?:[ \t]*\n)+(?=\S)|\A", text)}
     styles: dict[tuple[str, str], int] = {}
     for found in _ADORNED.finditer(text):
         if found.start() not in blocks:

@@ -40,9 +40,7 @@ def cut_sections(text: str, blocks: Sequence[Block], header: Header) -> tuple[tu
     sections, line, counted, is_log = [], 1, 0, False
     for entry, group in groupby(_pieces(text, blocks, header), lambda piece: piece.entry):
         pieces = list(group)
-        date, time, project = (
-            _entry_facts(text, pieces, header) if entry else (header.date, "", header.project)
-        )
+        date, time, project = _entry_facts(text, pieces, header) if entry else (header.date, "", header.project)
         is_log = is_log or entry is not None
 
         def rank(_: _Piece, piece: _Piece) -> Rank:
@@ -73,9 +71,7 @@ def _pieces(text: str, blocks: Sequence[Block], header: Header) -> Iterator[_Pie
             headings = (*(above for above in headings if above.level < block.level), block)
         entry = next((above for above in reversed(headings) if _opens_entry(above, header)), None)
         natural = _UNDER_HEADING if under_heading else _HEADING - block.level if block.level else _BLOCK
-        under_heading = block.level > 0 and not _body_of(
-            text, _Piece(block.start, following.start, 0, headings, None)
-        )
+        under_heading = block.level > 0 and not _body_of(text, _Piece(block.start, following.start, 0, headings, None))
         cuts = {block.start: natural}
         if following.start - block.start > SECTION_CHARS:
             cuts = _inner_cuts(text, block.start, following.start) | cuts
@@ -108,9 +104,7 @@ def _opens_entry(block: Block, header: Header) -> bool:
 
 
 def _entry_facts(text: str, pieces: Sequence[_Piece], header: Header) -> tuple[str, str, str]:
-    headings = " ".join(
-        block.heading for block in reversed(pieces[0].headings) if _opens_entry(block, header)
-    )
+    headings = " ".join(block.heading for block in reversed(pieces[0].headings) if _opens_entry(block, header))
     time, project = _TIME.search(headings), _PROJECT.search(text, pieces[0].start, pieces[-1].stop)
     return (
         find_date(headings) or header.date,

@@ -1,12 +1,15 @@
 """Find the passage that a model's quote was taken from."""
 
+import re
 from bisect import bisect_right
 from difflib import SequenceMatcher
 from functools import cached_property
+from itertools import pairwise
 
-from pipeline.core.words import FUNCTION_WORDS, NEGATIONS, WORD, Span, sentences, words
+from pipeline.core.words import FUNCTION_WORDS, LIST_MARKER, NEGATIONS, WORD, Span, sentences, words
 
 MAX_PASSAGE_CHARS = 1_500
+_MARKERS = re.compile(rf"(?:[>\s]|{LIST_MARKER}|\[[ xX]\] |\*\*[^*\n]{{1,40}}:\*\*)*")
 _MIN_WORDS = 3
 _SHORT_GAP = 3
 """A gap of up to this many words is inside a phrase; a longer one is a splice."""
@@ -21,10 +24,8 @@ class Aligner:
     def find(self, quote: str, *, whole_lines: bool = False) -> Span | None:
         """Where the passage stands, widened to whole sentences so that no qualifier is cut off."""
         wanted = words(quote)
-        exact = (
-            self._text.find(quote.strip()) if len(wanted) >= _MIN_WORDS or (whole_lines and wanted) else -1
-        )
-        span = (exact, exact + len(quote.strip())) if exact >= 0 else self._match(wanted)
+        span = self._exact(quote.strip(), whole_lines) if len(wanted) >= (1 if whole_lines else _MIN_WORDS) else None
+        span = span or self._match(wanted, len(self._text) if whole_lines else MAX_PASSAGE_CHARS)
         if span is None:
             return None
         if whole_lines:
@@ -32,9 +33,16 @@ class Aligner:
             return self._text.rfind("\n", 0, span[0]) + 1, stop if stop >= 0 else len(self._text)
         starts = [start for start, _ in self._sentences]
         first, last = (self._sentences[bisect_right(starts, offset) - 1] for offset in (span[0], span[1] - 1))
-        return (first[0], last[1]) if last[1] - first[0] <= MAX_PASSAGE_CHARS else span
+        marker = _MARKERS.match(self._text, first[0], span[0])
+        return (marker.end() if marker else first[0], last[1]) if last[1] - first[0] <= MAX_PASSAGE_CHARS else span
 
-    def _match(self, wanted: list[str]) -> Span | None:
+    def _exact(self, quote: str, whole_lines: bool) -> Span | None:
+        """A short command may also stand inside a sentence, so lines of its own come first."""
+        found = re.search(rf"(?m)^[ \t]*({re.escape(quote)})[ \t]*$", self._text) if whole_lines else None
+        start = found.start(1) if found else self._text.find(quote)
+        return (start, start + len(quote)) if start >= 0 else None
+
+    def _match(self, wanted: list[str], longest: int) -> Span | None:
         if not _MIN_WORDS <= len(wanted) <= len(self._words) + _SHORT_GAP:
             return None
         anchor = SequenceMatcher(None, self._words, wanted, autojunk=False).find_longest_match()
@@ -48,7 +56,7 @@ class Aligner:
             if _is_faithful(near, wanted, [tuple(block) for block in blocks]):
                 start = self._spans[low + blocks[0].a][0]
                 stop = self._spans[low + blocks[-1].a + blocks[-1].size - 1][1]
-                return (start, stop) if stop - start <= max(MAX_PASSAGE_CHARS, 12 * len(wanted)) else None
+                return (start, stop) if stop - start <= max(longest, 12 * len(wanted)) else None
         return None
 
     @cached_property
@@ -71,8 +79,5 @@ def _is_faithful(source: list[str], quote: list[str], blocks: list[tuple[int, ..
         return False
     if len(blocks) > 1 + len(quote) // 3:  # words gathered from all over are not a quote
         return False
-    gaps = [
-        source[start + size : following[0]]
-        for (start, _, size), following in zip(blocks, blocks[1:], strict=False)
-    ]
+    gaps = [source[start + size : following[0]] for (start, _, size), following in pairwise(blocks)]
     return all(len(gap) > _SHORT_GAP or NEGATIONS.isdisjoint(gap) for gap in gaps)

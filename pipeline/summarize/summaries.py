@@ -37,8 +37,7 @@ class Summarized:
 def summarize_source(source: Source) -> Job[Summarized]:
     title = source.header.title
     answers = yield from ask(
-        Extract(title, section.date, section.trail, section.text, about=source.path)
-        for section in source.sections
+        Extract(title, section.date, section.trail, section.text, about=source.path) for section in source.sections
     )
     claims: dict[str, Claim] = {}
     summaries, dropped = [], 0
@@ -71,9 +70,7 @@ def summarize_source(source: Source) -> Job[Summarized]:
 def _roll_up(source: Source, summaries: Sequence[str], entries: list[str]) -> Job[list[str]]:
     """Reduce summaries to one, as a tree if they are many. Adds the entries it uses to `entries`."""
     while len(summaries) > 1:
-        runs = cut_into_runs(
-            summaries, lambda text: len(text) + 50, lambda _, text: (0, digest(text)), _ROLLUP_CHARS
-        )
+        runs = cut_into_runs(summaries, lambda text: len(text) + 50, lambda _, text: (0, digest(text)), _ROLLUP_CHARS)
         answers = yield from ask(RollUp(source.header.title, tuple(run), about=source.path) for run in runs)
         entries += (answer.entry if answer else "" for answer in answers)
         if not all(answers):

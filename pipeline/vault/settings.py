@@ -71,9 +71,7 @@ def load_settings(vault: Vault) -> Settings:
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f'{SETTINGS}: {error}. Write each setting once, as key = "value".') from error
     if isinstance(version := values.get("format"), int) and version > FORMAT:
-        raise UsageError(
-            f"{SETTINGS}: this vault has format {version}; this wikimake knows {FORMAT}. Upgrade it."
-        )
+        raise UsageError(f"{SETTINGS}: this vault has format {version}; this wikimake knows {FORMAT}. Upgrade it.")
     try:
         return Settings.model_validate(values)
     except ValidationError as error:
@@ -88,13 +86,9 @@ def _explain(text: str, fault: Any) -> str:
     if fault["type"] == "missing":
         return f"{where}: `{name}` is missing. Add it."
     if fault["type"] == "extra_forbidden":
-        table = (
-            Price if keys[0] == "prices" else getattr(Settings(), keys[0]).__class__ if keys[1:] else Settings
-        )
+        table = Price if keys[0] == "prices" else getattr(Settings(), keys[0]).__class__ if keys[1:] else Settings
         if keys[-1] in Settings.model_fields:
             return f"{where}: `{keys[-1]}` does not belong in [{keys[0]}]. Move it above the first [table]."
         return f"{where}: there is no setting `{name}`. {suggest(keys[-1], table.model_fields)}"
-    wanted = (
-        f"should be a table: [{name}]" if fault["type"] == "model_type" else fault["msg"].partition(" ")[2]
-    )
+    wanted = f"should be a table: [{name}]" if fault["type"] == "model_type" else fault["msg"].partition(" ")[2]
     return f"{where}: `{name}` is {fault['input']!r}, but {wanted}."

@@ -6,10 +6,12 @@ from pipeline.backends.offline.passages import Passage
 from pipeline.core.records import Aspect, ClaimKind
 
 DEFINES = re.compile(
-    r"(?i)^\W*(?:\S+ ){1,7}?(?:(?:is|are) (?:an?|the|defined|called|how|when) |refers? to |stands for |means )"
+    r"(?i)^\W*(?!(?:if|when|since|as|once|because|this|there)\b)(?:\S+ ){1,7}?"
+    r"(?:(?:is|are) (?:an?|the|defined|called|how|when) |refers? to |stands for |means )"
 )
 REVERSES = re.compile(
-    r"(?i)\b(?:instead of|in place of|no longer|(?:drop|abandon|revert|revers|replac|remov|retir|ditch|stop)(?:s|p?ed|p?ing|e|es)?"
+    r"(?i)\b(?:instead of|in place of|no longer"
+    r"|(?:drop|abandon|revert|revers|replac|remov|retir|ditch|stop)(?:s|p?ed|p?ing|e|es)?"
     r"|(?:switch|mov|migrat)\w* (?:back|away|off|from|to))\b"
 )
 DONE = re.compile(
@@ -17,15 +19,18 @@ DONE = re.compile(
 )
 
 _DECIDES = re.compile(
-    r"(?i)^decision\b|\b(?:we|i|team)(?: have|'ve| had| now| finally| therefore)? (?:decided|chose|chosen|agreed|settled on|switched|dropped|adopted|reverted|replaced|moved to)\b"
-    r"|^(?:decided|chose|agreed|switched|dropped|reverted)\b|\bwe(?: will|'ll) (?:now |no longer |not )?(?:use|drop|keep|switch|stop|go with|replace)\b"
+    r"(?i)^decision\b|\b(?:we|i|team)(?: have|'ve| had| now| finally| therefore)? "
+    r"(?:decided|chose|chosen|agreed|settled on|switched|dropped|adopted|reverted|replaced|moved to)\b"
+    r"|^(?:decided|chose|agreed|switched|dropped|reverted)\b"
+    r"|\bwe(?: will|'ll) (?:now |no longer |not )?(?:use|drop|keep|switch|stop|go with|replace)\b"
 )
 _KINDS: tuple[tuple[ClaimKind, re.Pattern[str], re.Pattern[str]], ...] = (
     (
         "proposal",
         re.compile(r"(?i)\b(?:rejected|alternatives? considered|proposals? made)\b"),
         re.compile(
-            r"(?i)\b(?:propos(?:e|es|ed)|suggest(?:ed|s)?|(?:we|i) (?:could|might|considered)|was rejected|decided against|turned down)\b"
+            r"(?i)\b(?:propos(?:e|es|ed)|suggest(?:ed|s)?|(?:we|i) (?:could|might|considered)"
+            r"|was rejected|decided against|turned down)\b"
         ),
     ),
     ("task", re.compile(r"(?i)^(?:action items?|to ?dos?|tasks?|next steps)$"), re.compile(r"(?i)^to ?do\b")),
@@ -45,7 +50,8 @@ _ASPECTS: tuple[tuple[Aspect, re.Pattern[str], re.Pattern[str]], ...] = (
     (
         "tradeoffs",
         re.compile(
-            r"(?i)alternativ|reject|limit|problem|concern|objection|drawback|disadvantage|compatib|open (?:issue|question)|critic|risk"
+            r"(?i)alternativ|reject|limit|problem|concern|objection|drawback|disadvantage"
+            r"|compatib|open (?:issue|question)|critic|risk"
         ),
         re.compile(
             r"(?i)\b(?:drawback|downside|disadvantage|limitation|trade-?off|unfortunately|problems?|slower|expensive|suffers?)\b"

@@ -19,17 +19,17 @@ _LEANS_BACK = re.compile(
     r"|for (?:example|instance)|as a result|this(?! (?:\w+ )?(?:propos|describ|introduc|specifi|defin|document)))\b"
 )
 _POINTS_AWAY = re.compile(
-    r"(?i)\b(?:(?:see|described|shown|listed|discussed) (?:above|below)|as follows|the above|following section)\b"
+    r"(?i)\b(?:(?:see|described|shown|listed|discussed) (?:above|below)|as follows"
+    r"|the above|following section|below (?:is|are)|^below)\b"
 )
 _MAX_JOINED_CHARS = 420
+_REMARKABLE = ("decision", "preference", "task", "lesson")
 
 
 def extract(request: Extract) -> Extraction:
     lexicon = lexicon_for(request.text)
     found = passages(request.text, request.trail[-1] if request.trail else "")
-    found = [
-        replace(passage, heading="") if passage.heading == request.title else passage for passage in found
-    ]
+    found = [replace(passage, heading="") if passage.heading == request.title else passage for passage in found]
     phrases = KeyPhrases(found, request.title, [*request.trail[-1:], *headings_in(request.text)], lexicon)
     claims = []
     for _, paragraph in groupby(found, lambda passage: passage.paragraph):
@@ -47,14 +47,13 @@ def _thoughts(paragraph: Sequence[Passage]) -> Iterator[list[Passage]]:
     """A sentence that leans on the one before goes with it, or not at all."""
     thought: list[Passage] = []
     for passage in paragraph:
-        is_whole = not passage.text.endswith(("?", "？", ",", ";")) and (
-            passage.code or not passage.text.endswith(":")
-        )
+        is_whole = not passage.text.endswith(("?", "？", ",", ";")) and (passage.code or not passage.text.endswith(":"))
         if not _LEANS_BACK.match(passage.text) or (kind_of(passage) != "fact" and not thought):
             yield from [thought] if thought else []
             thought = [passage] if is_whole else []
         elif (
             thought
+            and not thought[0].code
             and is_whole
             and not passage.code
             and sum(len(p.text) for p in (*thought, passage)) <= _MAX_JOINED_CHARS
@@ -69,26 +68,27 @@ def _thoughts(paragraph: Sequence[Passage]) -> Iterator[list[Passage]]:
 def _draft(thought: Sequence[Passage], phrases: KeyPhrases, section: str) -> DraftClaim:
     first, last = thought[0], thought[-1]
     start = section.index(first.quote, first.paragraph)
+    ending = first.code or last.quote
     text = " ".join(passage.text for passage in thought)
     kind = "snippet" if first.code else kind_of(replace(first, text=text))
     reverses = REVERSES.search(text) if kind in ("decision", "preference") else None
     return DraftClaim(
-        quote=first.code or section[start : section.index(last.quote, start) + len(last.quote)],
+        quote=section[start : section.index(ending, start + len(first.quote) * bool(first.code)) + len(ending)],
         text=text[0].upper() + text[1:] if text.split()[0].isalpha() and text.split()[0].islower() else text,
         kind=kind,
         aspect=aspect_of(first),
-        topics=phrases.topics(first, eager=kind in ("decision", "preference", "task", "lesson")),
+        topics=phrases.topics(first, eager=kind in _REMARKABLE or bool(first.box)),
         replaces=shorten(re.split(r"[,;.] | because ", text[reverses.start() :])[0], 80) if reverses else "",
     )
 
 
 def _worth(draft: DraftClaim, lexicon: Lexicon) -> float:
-    if draft.kind in ("decision", "preference", "task", "lesson"):
+    if draft.kind in _REMARKABLE:
         return 5
     found = words(draft.text)
     is_fragment = len(found) < 9 and not re.search(r"[.!。！:][\"')”]?$", draft.text)
     has_filler = any(map(lexicon.is_filler, found)) or not draft.text.isascii()
-    rare = sum(0 < len(word) and lexicon.zipf(word) == 0 and word.isalpha() for word in set(found))
+    rare = sum(len(word) > 0 and lexicon.zipf(word) == 0 and word.isalpha() for word in set(found))
     return (
         1
         + 1.5 * bool(draft.topics)

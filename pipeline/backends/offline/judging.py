@@ -1,15 +1,18 @@
 """Judge names and clashes by rule. The rules are strict, because a wrong verdict does more harm than none."""
 
 import re
+from itertools import product, starmap
 
 from pipeline.backends.offline.cues import DONE
-from pipeline.core.words import figures, is_negated, likeness, terms
+from pipeline.backends.offline.lexicon import english
+from pipeline.core.words import figures, is_negated, likeness, sentences, terms
 from pipeline.model.replies import Relation, Sameness, Verdict, Verdicts
 from pipeline.model.requests import CompareNames, Reconcile, ShownClaim
 
 _DECIDING = terms("decided decision chose agreed use using team because")
 _LABEL = re.compile(
-    r"\b(?:[A-Z]\w*|version|step|batch|run|item|note|test|case|part) ?v?\d+(?:\.\d+)*|\b\d+\.\d+[a-z]+\d"
+    r"\b(?:[A-Z]\w*|version|step|batch|run|item|note|test|case|part) ?v?\d+(?:\.\d+)*"
+    r"|\b\d+\.\d+[a-z]+\d|^\W*\d[\d.]*"
 )
 
 
@@ -19,17 +22,15 @@ def compare_names(request: CompareNames) -> Sameness:
 
 
 def _plain_spelling(name: str) -> str:
-    """Forgets British spelling, and capitals unless they stand inside a word."""
-    name = name.lower() if " " in name or name[1:].islower() else name
+    """Forgets British spelling, and capitals unless they set a name apart from an everyday word."""
+    name = name.lower() if " " in name or name[1:].islower() or english().zipf(name.lower()) < 3.7 else name
     return re.sub(r"(?<=\w{3})is(?=ation|e\b)", "iz", re.sub(r"(?<=\w{3})our\b", "or", name))
 
 
 def reconcile(request: Reconcile) -> Verdicts:
     topic = terms(request.topic)
     return Verdicts(
-        verdicts=[
-            Verdict(pair=p.number, relation=_relation(p.earlier, p.later, topic)) for p in request.pairs
-        ]
+        verdicts=[Verdict(pair=p.number, relation=_relation(p.earlier, p.later, topic)) for p in request.pairs]
     )
 
 
@@ -37,28 +38,27 @@ def _relation(earlier: ShownClaim, later: ShownClaim, topic: frozenset[str]) -> 
     before, after = terms(earlier.text) - _DECIDING, terms(later.text) - _DECIDING
     alike = likeness(before, after)
     if earlier.kind == "task":
-        return (
-            "closes"
-            if DONE.search(later.text) and len(before & after) >= max(2, 0.6 * len(before))
-            else "none"
-        )
+        return "closes" if DONE.search(later.text) and len(before & after) >= max(2, 0.6 * len(before)) else "none"
     if earlier.kind in ("decision", "preference") and later.kind in ("decision", "preference"):
         # It names what it gives up, and that is what the earlier one chose.
         given_up = terms(later.replaces.partition(" ")[2]) - _DECIDING
         chosen = terms(earlier.text.replace(earlier.replaces, "") if earlier.replaces else earlier.text)
-        if given_up & chosen and (
-            given_up & chosen != topic or len(given_up) <= len(topic) + 1 or alike >= 0.25
-        ):
+        if given_up & chosen and (given_up & chosen != topic or len(given_up) <= len(topic) + 1 or alike >= 0.25):
             return "supersedes"
-        return "supersedes" if _contradicts(earlier.text, later.text, alike) else "none"
-    return "conflict" if _contradicts(earlier.text, later.text, alike) else "none"
+        return "supersedes" if _contradicts(earlier.text, later.text) else "none"
+    return "conflict" if _contradicts(earlier.text, later.text) else "none"
 
 
-def _contradicts(one: str, other: str, alike: float) -> bool:
-    """The same statement but for one figure, or but for a negation."""
+def _contradicts(earlier: str, later: str) -> bool:
+    each = ([text[start:stop] for start, stop in sentences(text)] for text in (earlier, later))
+    return any(starmap(_differs_in_one_point, product(*each)))
+
+
+def _differs_in_one_point(one: str, other: str) -> bool:
+    """The same sentence but for one quantity, or but for a negation."""
     if set(_LABEL.findall(one)) != set(_LABEL.findall(other)):
         return False  # about different versions or runs
-    here, there = figures(one), figures(other)
+    here, there, alike = figures(one), figures(other), likeness(terms(one), terms(other))
     if is_negated(one) != is_negated(other):
-        return alike >= 0.85 and here == there
+        return alike == 1 and here == there
     return alike >= 0.7 and len(here - there) == len(there - here) == 1

@@ -12,35 +12,22 @@ _OTHER_LANGUAGES = "de es fr it nl pl pt ru sv tr uk cs da fi el he ar hi id ko 
 _LOADING = threading.Lock()
 _ENGLISH_FILLER = (FUNCTION_WORDS | NEGATIONS).union(
     """above across actual additional again against almost along already although always am among another
-    anything around away back become becomes becoming began begin behind below best better between beyond bring
-    brings built came certain chosen come comes current different doing done down due during e.g earlier eight
-    either else enough entire especially etc even ever every everyone everything except existing far few fewer
-    find finds first five following found four further gave get gets getting give given gives giving go goes going
-    good got great had having hence here him hold holds however i.e instead itself just keep keeps kept know known
-    knows last later latter lead leads least less let lets like likely little lot lots made main make makes making
-    many maybe me mean means meant might much my myself need needs new next nine nothing now off often old once
-    ones onto others otherwise out own particular per perhaps please possible previous put puts quite ran rather
-    said same say says second see seem seems seen sees send sends sent seven several shown shows similar since six
-    someone something sometimes soon specific still sure take taken takes taking tell tells ten themselves
-    therefore thing things think thinks third though three through throughout thus today together took toward
-    towards two under unless unlike until upon useful using various versus via vs want wants way ways well went
+    anything around away back become becomes becoming began begin behind below best better between beyond
+    bring brings built came certain chosen come comes current different doing done down due during e.g
+    earlier eight either else enough entire especially etc even ever every everyone everything except
+    existing far few fewer find finds first five following found four further gave get gets getting give
+    given gives giving go goes going good got great had having hence here him hold holds however i.e
+    instead itself just keep keeps kept know known knows last later latter lead leads least less let lets
+    like likely little lot lots made main make makes making many maybe me mean means meant might much my
+    myself need needs new next nine nothing now off often old once ones onto others otherwise out own
+    particular per perhaps please possible previous put puts quite ran rather said same say says second
+    see seem seems seen sees send sends sent seven several shown shows similar since six someone something
+    sometimes soon specific still sure take taken takes taking tell tells ten themselves therefore thing
+    things think thinks third though three through throughout thus today together took toward towards two
+    under unless unlike until upon useful using various versus via vs want wants way ways well went
     whatever whenever whereas whether whole whom whose why within written wrote yes yet""".split()
 )
-_ADJECTIVE_ENDINGS = (
-    "al",
-    "ive",
-    "ous",
-    "ic",
-    "able",
-    "ible",
-    "ful",
-    "less",
-    "ent",
-    "ant",
-    "ary",
-    "ar",
-    "est",
-)
+_ADJECTIVE_ENDINGS = tuple("al ive ous ic able ible ful less ent ant ary ar est".split())
 
 
 class Lexicon:
@@ -79,13 +66,9 @@ class Lexicon:
         if word.endswith("ed") and not word.endswith("eed"):
             return False
         plural = self._frequency.get(word + "s", 0) / self._frequency.get(word, 1)
-        has_adverb = (
-            word + "ly" in self._frequency or word[:-1] + "y" in self._frequency and word.endswith("le")
-        )
+        has_adverb = word + "ly" in self._frequency or (word[:-1] + "y" in self._frequency and word.endswith("le"))
         is_adjective = (
-            plural < 0.03
-            and (has_adverb or word.endswith(_ADJECTIVE_ENDINGS))
-            and not word.endswith(("ment", "ing"))
+            plural < 0.03 and (has_adverb or word.endswith(_ADJECTIVE_ENDINGS)) and not word.endswith(("ment", "ing"))
         )
         return not is_adjective and not self.is_filler(word)
 
@@ -94,17 +77,20 @@ class Lexicon:
         return sum(self.zipf(word) > 5.7 for word in sample) / (len(sample) or 1)
 
 
+def english() -> Lexicon:
+    return _lexicon("en")
+
+
 def lexicon_for(text: str) -> Lexicon:
     """English, unless another language clearly fits better."""
     sample = [word for word in words(text)[:400] if len(word) > 1 and word.isalpha()]
-    english = _lexicon("en")
     if (
         len(sample) < 5
         or sum(word in ("the", "and", "of", "that", "with", "this") for word in sample) > len(sample) / 25
     ):
-        return english
+        return english()
     best = max(map(_lexicon, _OTHER_LANGUAGES), key=lambda lexicon: lexicon.fit(sample))
-    return best if best.fit(sample) > max(0.2, 1.5 * english.fit(sample)) else english
+    return best if best.fit(sample) > max(0.2, 1.5 * english().fit(sample)) else english()
 
 
 def _lexicon(language: str) -> Lexicon:

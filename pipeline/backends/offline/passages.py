@@ -21,13 +21,16 @@ _BLOCKS = re.compile(
 _OPENING = re.compile(rf"(?:[ \t>]|{LIST_MARKER}|\[![\w-]+\][+-]?|\.\. \w+::)*(?:\[(?P<box>[ xX])\] )?")
 _LABEL = re.compile(r"\*\*(?P<label>[^*\n]{1,40}?)(?::\*\*|\*\*:)\s*")
 _LOG_LABELS = re.compile(
-    r"(?i)context|key exchanges?|decisions?(?: made)?|lessons?(?: learned)?|gotchas?|action items?|to ?do|tasks?|project"
+    r"(?i)context|key exchanges?|decisions?(?: made)?|lessons?(?: learned)?"
+    r"|gotchas?|action items?|to ?do|tasks?|project"
 )
-_FIELDS = re.compile(r"(?:\s*:?[A-Za-z][\w-]*:.*(?:\n[ \t]+.*)*(?:\n|\Z)){3,}")
+_FIELDS = re.compile(r"(?:\s*:?[A-Za-z][\w-]*:.*(?:\n[ \t]+.*)*(?:\n|\Z)){2,}")
 _BOILERPLATE = re.compile(
     r"(?i)public domain|all rights reserved|copyright (?:\(c\)|©|\d)|licen[sc]ed under|\bCC0\b|creative commons"
-    r"|^(?:many |special )?thanks\b|would like to thank|\bRFC 2119\b|^(?:see|source|related|from|via|more)\b[^.]{0,20}:"
-    r"|^see\b|^for more\b|(?:sign|log) ?in to (?:continue|read|view|access)|enable javascript|use cookies|subscribe to"
+    r"|\bthanks (?:go|also|are due)\b|^(?:many |special )?thanks\b|\b(?:to|i|we) thank\b"
+    r"|\bRFC 2119\b|^(?:see|source|related|from|via|more)\b[^.]{0,20}:"
+    r"|^see\b|^for (?:a )?more\b|(?:sign|log) ?in to (?:continue|read|view|access)|enable javascript"
+    r"|use cookies|subscribe to"
     r"|^FLUSH_(?:OK|ERROR)|(?:forgot|reset) your password|page (?:was )?not found|do(?:n't| not) have an account"
 )
 
@@ -55,21 +58,14 @@ def passages(text: str, heading: str) -> list[Passage]:
         at = block.end()
         if title := block["hashed"] or block["underlined"]:
             heading = plain(title)
-        elif (
-            block["code"]
-            and found
-            and prose.rstrip().endswith(found[-1].quote)
-            and found[-1].text.endswith(":")
-        ):
+        elif block["code"] and found and prose.rstrip().endswith(found[-1].quote) and found[-1].text.endswith(":"):
             code = block["code"].strip("\n").rstrip()
             found[-1] = replace(found[-1], code=code if code.count("\n") < _MAX_SNIPPET_LINES else "")
     return found
 
 
 def headings_in(text: str) -> list[str]:
-    return [
-        plain(title) for block in _BLOCKS.finditer(text) if (title := block["hashed"] or block["underlined"])
-    ]
+    return [plain(title) for block in _BLOCKS.finditer(text) if (title := block["hashed"] or block["underlined"])]
 
 
 def _in_prose(prose: str, heading: str, offset: int) -> Iterator[Passage]:
@@ -82,9 +78,7 @@ def _in_prose(prose: str, heading: str, offset: int) -> Iterator[Passage]:
             quote = paragraph[0][opening.end() if opening else start : stop]
             if opening and re.search(LIST_MARKER, opening[0]):
                 number = offset + paragraph.start() + start  # each item of a list is a point of its own
-            if (label := _LABEL.match(quote)) and (
-                label.end() == len(quote) or _LOG_LABELS.fullmatch(label["label"])
-            ):
+            if (label := _LABEL.match(quote)) and (label.end() == len(quote) or _LOG_LABELS.fullmatch(label["label"])):
                 heading, quote = label["label"], quote[label.end() :]
             text = re.sub(r" ?::$", ":", plain(quote))
             if _is_prose(text):

@@ -34,15 +34,9 @@ def roll_up(request: RollUp) -> Summary:
 def write_part(request: WritePart) -> DraftArticle:
     opening = max(
         request.claims,
-        key=lambda claim: (
-            _as_opening(claim.text, claim.group, request.topic) + _fitness(claim, request.topic)
-        ),
+        key=lambda claim: _as_opening(claim.text, claim.group, request.topic) + _fitness(claim, request.topic),
     )
-    rest = [
-        claim
-        for claim in request.claims
-        if claim is not opening or not request.whole or claim.kind == "snippet"
-    ]
+    rest = [claim for claim in request.claims if claim is not opening or not request.whole or claim.kind == "snippet"]
     sections = []
     for _, members in groupby(rest, lambda claim: claim.group):
         paragraphs = []
@@ -51,9 +45,7 @@ def write_part(request: WritePart) -> DraftArticle:
         ):
             paragraphs += _paragraphs(list(same))
         sections.append(DraftSection(heading="", paragraphs=paragraphs))
-    return DraftArticle(
-        lead=[DraftStatement(text=_sentence(opening), claims=[opening.number])], sections=sections
-    )
+    return DraftArticle(lead=[DraftStatement(text=_sentence(opening), claims=[opening.number])], sections=sections)
 
 
 def write_lead(request: WriteLead) -> DraftParagraph:
@@ -89,7 +81,7 @@ def _as_opening(text: str, group: str, topic: str) -> float:
     subject = terms(defines[0]) if defines else frozenset()
     early = name <= {stem(word) for word in words(text)[: len(name) + 2]}
     return (
-        4 * (bool(name) and name <= subject and len(subject) <= len(name) + 1)
+        (4 if name == subject else 1) * (bool(name) and name <= subject and len(subject) <= len(name) + 1)
         + 2 * early
         + (name <= terms(text))
         + {"decisions": 1.5, "overview": 1.5, "retired": -4}.get(group, 0)
@@ -99,13 +91,9 @@ def _as_opening(text: str, group: str, topic: str) -> float:
 
 def _fitness(claim: ShownClaim, topic: str) -> float:
     is_home = terms(topic) <= terms(claim.title)
-    opens_home = is_home and claim.group == "overview" and claim.number <= 2
+    opens_home = is_home and claim.group == "overview" and claim.number == 1
     return (
-        1.5 * is_home
-        + 2 * opens_home
-        - 4 * (claim.kind == "snippet")
-        - 4 * claim.disputed
-        - (claim.kind == "proposal")
+        1.5 * is_home + 2 * opens_home - 4 * (claim.kind == "snippet") - 4 * claim.disputed - (claim.kind == "proposal")
     )
 
 

@@ -1,0 +1,49 @@
+"""Try or test wikimake from a fresh clone. What is needed goes into .venv/, and nowhere else.
+
+python run.py example    build the example vault
+python run.py test       run the tests (further arguments go to pytest)
+python run.py check      run ruff, mypy and the check of imports
+"""
+
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+BIN = ROOT / ".venv" / ("Scripts" if os.name == "nt" else "bin")
+TASKS = {
+    "example": [["wikimake", "build"]],
+    "test": [["pytest", "-q", "-n", "auto", "--maxprocesses", "4"]],
+    "check": [["ruff", "check", "."], ["ruff", "format", "--check", "."], ["mypy"], ["lint-imports"]],
+}
+
+
+def run(program: str, *arguments: str) -> None:
+    if code := subprocess.run([str(BIN / program), *arguments], cwd=ROOT, check=False).returncode:
+        raise SystemExit(code)
+
+
+def install(requirement: str) -> None:
+    marker = BIN.parent / ("installed" if requirement == "." else "installed-dev")
+    wanted = (ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)
+    if not marker.exists() or marker.read_bytes() != wanted:
+        print("Installing into .venv/ ...", file=sys.stderr)
+        venv.create(BIN.parent, with_pip=True, symlinks=os.name != "nt")
+        run("python", "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--editable", requirement)
+        marker.write_bytes(wanted)
+
+
+def main(task: str = "", *arguments: str) -> None:
+    if task not in TASKS:
+        raise SystemExit(__doc__)
+    install("." if task == "example" else ".[dev]")
+    for command in TASKS[task]:
+        run(*command, *arguments)
+    if task == "example":
+        print(f"Start reading at {ROOT / 'wiki' / 'index.md'}, or open {ROOT} as a vault in Obsidian.")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,158 @@
+"""The one fake Anthropic API of the tests and benchmarks. It refuses what the real one refuses."""
+
+import json
+import sys
+import threading
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.fake_model import FakeModel
+
+KEY = "fake-key"
+MODELS = {"claude-haiku-4-5", "claude-haiku-5-5", "claude-sonnet-5-6", "claude-opus-5-6"}
+PARAMETERS = {"model", "max_tokens", "messages", "system", "stream", "output_config"}
+SCHEMA_WORDS = {"type", "properties", "required", "additionalProperties", "items", "enum", "description", "title"}
+KINDS = {
+    ("claims", "summary"): "extract",
+    ("summary",): "rollup",
+    ("same",): "names",
+    ("verdicts",): "reconcile",
+    ("lead", "sections"): "article",
+    ("statements",): "lead",
+    ("related", "statements"): "connection",
+}
+
+
+@dataclass
+class Seen:
+    kind: str
+    model: str
+    system: str
+    user: str
+    chars: int
+
+
+@dataclass
+class Error:
+    status: int
+    code: str = ""
+    retry_after: str = ""
+
+
+@dataclass
+class Raw:
+    """A reply with this text and stop reason. With `drop`, the stream breaks off in the middle."""
+
+    text: str
+    stop_reason: str = "end_turn"
+    drop: bool = False
+
+
+class FakeServer(ThreadingHTTPServer):
+    """Set `script` to a function of a request that returns a reply, a Raw, an Error, or None for the fake model's."""
+
+    request_queue_size = 64
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.model, self.script, self.seen, self.refused = FakeModel(), lambda seen: None, [], []
+        self.environment = {"ANTHROPIC_BASE_URL": f"http://127.0.0.1:{self.server_port}", "ANTHROPIC_API_KEY": KEY}
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def take(self):
+        """The requests since the last time."""
+        seen, self.seen = self.seen, []
+        return seen
+
+    def close(self):
+        self.shutdown()
+        self.server_close()
+
+    def handle_error(self, request, client_address):
+        if not isinstance(sys.exception(), ConnectionError):  # a killed client
+            self.refused.append(repr(sys.exception()))
+
+
+def fault_in(body):
+    output = body.get("output_config", {})
+    if unknown := body.keys() - PARAMETERS:
+        return f"unknown parameters {unknown}"
+    if not 0 < body["max_tokens"] <= (64_000 if body.get("stream") else 21_333):
+        return "max_tokens is out of range"
+    if body["messages"][-1]["role"] != "user" or not all(message["content"].strip() for message in body["messages"]):
+        return "prefill or an empty message"
+    if not all(block["text"].strip() for block in body.get("system", [])):
+        return "an empty system block"
+    if "effort" in output and (body["model"] == "claude-haiku-4-5" or not isinstance(output["effort"], str)):
+        return "effort is not accepted"
+    if output.keys() - {"format", "effort"} or output["format"]["type"] != "json_schema":
+        return "bad output_config"
+    return fault_in_schema(output["format"]["schema"])
+
+
+def fault_in_schema(node):
+    if unknown := node.keys() - SCHEMA_WORDS:
+        return f"unsupported schema keywords {unknown}"
+    if node["type"] == "object" and node.get("additionalProperties") is not False:
+        return "objects need additionalProperties: false"
+    children = [*node.get("properties", {}).values(), *([node["items"]] if "items" in node else [])]
+    return next(filter(None, map(fault_in_schema, children)), None)
+
+
+class Handler(BaseHTTPRequestHandler):
+    def log_message(self, *arguments):
+        pass
+
+    def do_POST(self):
+        data = self.rfile.read(int(self.headers["content-length"]))
+        if len(data) < int(self.headers["content-length"]):
+            raise ConnectionError
+        body = json.loads(data)
+        if self.headers.get("authorization") != f"Bearer {KEY}":
+            return self.fail(Error(401), "invalid key")
+        if self.path != "/v1/messages" or body["model"] not in MODELS:
+            return self.fail(Error(404), f"model: {body['model']}")
+        if fault := fault_in(body) or (not self.headers.get("anthropic-version") and "no version"):
+            self.server.refused.append(fault)
+            return self.fail(Error(400), fault)
+        schema = body["output_config"]["format"]["schema"]
+        system, user = "".join(block["text"] for block in body.get("system", [])), body["messages"][0]["content"]
+        seen = Seen(KINDS[*schema["properties"]], body["model"], system, user, len(system + user + json.dumps(schema)))
+        self.server.seen.append(seen)
+        reply = self.server.script(seen) or self.server.model.reply(seen)
+        if isinstance(reply, Error):
+            return self.fail(reply, "scripted failure")
+        return self.stream(seen, reply if isinstance(reply, Raw) else Raw(json.dumps(reply)))
+
+    def fail(self, error, message):
+        details = {"details": {"error_code": error.code}} if error.code else {}
+        self.send_response(error.status)
+        self.send_header("content-type", "application/json")
+        if error.retry_after:
+            self.send_header("retry-after", error.retry_after)
+        self.end_headers()
+        said = {"type": "error", "error": {"type": "api_error", "message": message, **details}}
+        self.wfile.write(json.dumps(said).encode())
+
+    def stream(self, seen, reply):
+        usage = {"input_tokens": seen.chars // 4, "output_tokens": 1}
+        message = {"id": "msg_1", "type": "message", "role": "assistant", "model": seen.model, "content": []}
+        thinking = {"type": "thinking", "thinking": "", "signature": "s"}
+        events = [
+            ("message_start", {"message": {**message, "usage": usage}}),
+            ("content_block_start", {"index": 0, "content_block": thinking}),
+            ("content_block_stop", {"index": 0}),
+            ("content_block_start", {"index": 1, "content_block": {"type": "text", "text": ""}}),
+            ("content_block_delta", {"index": 1, "delta": {"type": "text_delta", "text": reply.text}}),
+            ("content_block_stop", {"index": 1}),
+            (
+                "message_delta",
+                {"delta": {"stop_reason": reply.stop_reason}, "usage": {"output_tokens": len(reply.text) // 4}},
+            ),
+            ("message_stop", {}),
+        ]
+        self.send_response(200)
+        self.send_header("content-type", "text/event-stream")
+        self.end_headers()
+        sent = events[:5] if reply.drop else events
+        self.wfile.write("".join(f"event: {n}\ndata: {json.dumps({'type': n, **e})}\n\n" for n, e in sent).encode())

@@ -1,0 +1,196 @@
+"""Failed calls, kills, interrupts and rival builds."""
+
+import json
+import signal
+import sys
+import threading
+import time
+from random import Random
+
+import frontmatter
+import pytest
+
+from pipeline.vault.layout import Vault
+from tests import corpus
+from tests.fake_server import Error, Raw
+
+GOOD = '{"claims": [], "summary": "half"}'
+FAULTS = {
+    "500": Error(500),
+    "529": Error(529),
+    "429": Error(429, retry_after="0"),
+    "400": Error(400),
+    "cut": Raw(GOOD, "max_tokens"),
+    "refusal": Raw(GOOD, "refusal"),
+    "schema failure": Raw(GOOD, "schema_enforcement_failed"),
+    "dropped stream": Raw(GOOD, drop=True),
+    "not JSON": Raw("Sure! Here are the claims."),
+    "wrong shape": Raw('{"claims": "half"}'),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS.values(), ids=FAULTS)
+def test_a_bad_reply_fails_its_source_alone_and_only_that_call_is_paid_again(vault, server, fault):
+    for name in ("oak", "elm", "ash", "yew", "fir"):
+        vault.write(f"raw/{name}.md", f"The {name} tree grows by the river.")
+    server.script = lambda seen: fault if "ash tree" in seen.user else None
+    result = vault.build(code=1)
+    assert [failure["path"] for failure in result["failed"]] == ["raw/ash.md"]
+    assert result["calls"] == len(server.take())
+    assert len(vault.files(".build-cache/replies")) == 4 and vault.holds("half") == []
+    assert "yew tree" in vault.text() and "waiting for a model call" in vault.read("wiki/sources/ash.md")
+    server.script = lambda seen: None
+    assert vault.build()["calls"] == 1
+    assert "ash tree" in vault.text() and "waiting" not in vault.text()
+
+
+def test_a_passing_fault_is_retried(vault, server):
+    vault.write("raw/a.md", "The Anvil is made of cast iron.")
+    faults = [Error(529), Raw(GOOD, drop=True)]
+    server.script = lambda seen: faults.pop() if faults else None
+    assert vault.build()["calls"] == 3
+
+
+@pytest.mark.parametrize("fault", [Error(500), Raw('{"lead": [{"text": "Unfounded.", "claims": []}], "sections": []}')])
+def test_a_page_whose_article_fails_shows_its_claims_plainly(vault, server, fault):
+    vault.write("raw/a.md", " ".join(f"The Anvil suits the {job} very well." for job in "smith cook poet monk".split()))
+    server.script = lambda seen: fault if seen.kind == "article" else None
+    assert vault.build(code=1)["failed"][0]["path"] == "wiki/concepts/anvil.md"
+    assert vault.read("wiki/concepts/anvil.md").count("very well.[^") == 4 and vault.holds("Unfounded") == []
+    server.script = lambda seen: None
+    assert vault.build()["calls"] == 1
+
+
+@pytest.mark.parametrize(
+    ("key", "model", "fault", "said"),
+    [
+        ("wrong", "haiku-5-5", None, "check ANTHROPIC_API_KEY"),
+        (None, "haiku-5-5", None, "set ANTHROPIC_API_KEY"),
+        ("fake-key", "hiaku", None, "check `extract` under [models]"),
+        ("fake-key", "haiku-5-5", Error(429, "enforced_spend_limit_reached"), "spend limit"),
+    ],
+)
+def test_a_fault_that_would_hit_every_call_stops_the_calls(filled, server, monkeypatch, key, model, fault, said):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", key) if key else monkeypatch.delenv("ANTHROPIC_API_KEY")
+    filled.edit("wikimake.toml", "haiku-5-5", model)
+    server.script = lambda seen: fault
+    result = filled.build("--jobs", "1", code=1)
+    assert result["calls"] <= 1 and result.err.count(said) == 1
+
+
+def test_an_outage_is_not_met_with_a_call_for_every_section(vault, server):
+    corpus.fill(vault, Random(1), sources=40, headings=1)
+    server.script = lambda seen: Error(503)
+    assert vault.build("--jobs", "1", code=1)["calls"] == 24
+
+
+def test_a_mistyped_model_does_not_empty_the_wiki(built):
+    before = built.pages()
+    built.edit("wikimake.toml", "haiku-5-5", "hiaku")
+    built.build(code=1)
+    assert built.pages() == before
+
+
+def test_a_damaged_cache_entry_is_named_and_only_its_call_is_made_again(built, server):
+    path = next(iter(built.files(".build-cache/replies/article")))
+    built.write(path, built.read(path)[:50])
+    result = built.build()
+    assert result["calls"] == 1 and f"{path} is damaged" in result.err
+
+
+def test_a_full_disk_gives_a_message_and_stops_the_calls(filled, monkeypatch):
+    write = Vault.write
+
+    def full(self, path, content):
+        if "/replies/" in path:
+            raise OSError(28, "No space left on device", path)
+        write(self, path, content)
+
+    monkeypatch.setattr(Vault, "write", full)
+    result = filled.build("--jobs", "1", code=1)
+    assert result["calls"] == 1 and "No space left on device" in result.err
+
+
+def test_the_sections_of_one_source_are_in_flight_together(vault, server):
+    vault.write("raw/long.md", corpus.document(Random(2), headings=10, padding=8))
+    meeting, arrivals = threading.Barrier(4, timeout=30), iter(range(4))
+
+    def wait_for_the_others(seen):
+        if next(arrivals, None) is not None:
+            meeting.wait()
+
+    server.script = wait_for_the_others
+    vault.build("--jobs", "4")
+    assert not meeting.broken
+
+
+@pytest.fixture
+def gate(server):
+    """Holds every call until it is opened."""
+    arrived, opened = threading.Semaphore(0), threading.Event()
+
+    def hold(seen):
+        arrived.release()
+        opened.wait(60)
+
+    server.script = hold
+    yield arrived, opened
+    opened.set()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
+@pytest.mark.parametrize("command", [("pipeline", "build"), ("doit", "run")])
+def test_ctrl_c_keeps_the_calls_in_flight_and_exits_without_a_traceback(filled, server, gate, command):
+    arrived, opened = gate
+    filled.edit("wikimake.toml", "jobs = 8", "jobs = 2")
+    process = filled.start(command[1], module=command[0])
+    assert arrived.acquire(timeout=60) and arrived.acquire(timeout=60)
+    process.send_signal(signal.SIGINT)
+    assert any("Finishing the calls" in line for line in process.stderr)
+    opened.set()
+    err = process.communicate(timeout=60)[1]
+    assert process.returncode == (130 if command[0] == "pipeline" else 1)
+    assert "Traceback" not in err and "Interrupted" in err
+    assert len(server.take()) == len(filled.files(".build-cache/replies")) == 2
+
+
+def test_a_second_build_says_who_holds_the_lock_waits_and_pays_nothing(filled, gate):
+    arrived, opened = gate
+    first = filled.start("build")
+    assert arrived.acquire(timeout=60)
+    second = filled.start("build", "--json")
+    assert "holds the lock (process " in second.stderr.readline()
+    opened.set()
+    first.communicate(timeout=60)
+    assert json.loads(second.communicate(timeout=60)[0])["calls"] == 0
+    assert first.returncode == second.returncode == 0
+
+
+def test_a_killed_build_costs_only_the_calls_in_flight(filled, server, gate):
+    arrived, opened = gate
+    hold = server.script
+    server.script = lambda seen: hold(seen) if len(server.seen) > 4 else None
+    process = filled.start("build", "--jobs", "1")
+    assert arrived.acquire(timeout=60)
+    process.kill()
+    process.communicate()
+    opened.set()
+    answered = {seen.user for seen in server.take()[:4]}
+    filled.build()
+    assert answered.isdisjoint(seen.user for seen in server.take())
+
+
+def test_a_kill_at_any_stage_leaves_no_torn_file(offline, tmp_path):
+    corpus.fill(offline, Random(9), sources=40)
+    whole = offline.clone(tmp_path / "whole")
+    whole.build()
+    for folder in (".build-cache/local/read", ".build-cache/replies", ".build-cache/names", "wiki/sources"):
+        process = offline.start("build")
+        while process.poll() is None and not (offline.root / folder).exists():
+            time.sleep(0.002)
+        process.kill()
+        process.communicate()
+        assert all(json.loads(data) for path, data in offline.files(".build-cache").items() if path.endswith(".json"))
+        assert all(frontmatter.loads(text) and text == whole.read(path) for path, text in offline.pages().items())
+    offline.build()
+    assert offline.pages() == whole.pages()

@@ -1,0 +1,85 @@
+"""The backend that needs no model."""
+
+import shutil
+
+import frontmatter
+import pytest
+
+from tests.driver import REPOSITORY
+
+
+def titles(vault):
+    return {frontmatter.loads(text)["title"] for text in (vault.pages("concepts") | vault.pages("entities")).values()}
+
+
+def test_it_finds_topics_and_leaves_out_boilerplate(offline):
+    for number, use in enumerate(["parsers", "servers", "games"]):
+        offline.write(
+            f"raw/{number}.rst",
+            f"XEP: {number}\nTitle: Green threads for {use}\nStatus: Final\n\nAbstract\n========\n\n"
+            f"This XEP proposes green threads for {use}. A green thread is a cheap way to run {use} side by side.\n\n"
+            "Copyright\n=========\n\nThis document has been placed in the public domain.\n",
+        )
+    assert offline.build()["cost_usd"] == 0
+    assert titles(offline) == {"Green thread"}
+    assert "public domain" not in offline.text()
+    assert all("No model wrote this page" in text for path, text in offline.pages().items() if "index" not in path)
+
+
+def test_a_notes_links_name_its_topics(offline):
+    for number, verb in enumerate(["wins", "helps", "matters"]):
+        offline.write(f"raw/{number}.md", f"In the end [[ideas/slow thinking|taking time]] {verb} more than we expect.")
+    offline.build()
+    assert titles(offline) == {"Slow thinking"}
+
+
+def test_italian_notes_give_italian_topics_and_sentences(offline):
+    offline.write(
+        "raw/pane.md",
+        "Il lievito madre è un impasto di farina e acqua che fermenta da solo.\n\n"
+        "Il lievito madre va rinfrescato ogni giorno se non si tiene in frigorifero.\n\n"
+        "Con il lievito madre il pane si conserva per una settimana.",
+    )
+    offline.build()
+    assert titles(offline) == {"Lievito madre"}
+    assert "va rinfrescato ogni giorno" in offline.read("wiki/concepts/lievito-madre.md")
+
+
+def test_a_chinese_note_gives_a_topic_page(offline):
+    text = "# 垃圾回收\n\n垃圾回收是一种自动管理内存的方法。\n\n垃圾回收会暂停程序的运行一段时间。\n\n分代的垃圾回收把对象分成新旧两类。"
+    offline.write("raw/a.md", text)
+    offline.build()
+    assert "暂停程序" in offline.read("wiki/concepts/垃圾回收.md")
+
+
+def test_react_and_react_with_a_capital_stay_apart(offline):
+    for name, thing in (("React", "library for user interfaces"), ("ReAct", "way to prompt language models")):
+        lines = [f"{name} is a {thing}.", f"Many teams use {name} in production.", f"The design of {name} is simple."]
+        offline.write(f"raw/{thing}.md", f"# {name}\n\n" + "\n\n".join(lines))
+    offline.build()
+    assert titles(offline) == {"React", "ReAct"}
+
+
+def test_a_login_wall_and_flush_markers_give_no_claims(offline):
+    offline.write("raw/wall.md", "Please sign in to continue reading. We use cookies to improve your experience.")
+    offline.write("raw/2026-01-05.md", "### Session (10:00)\n\nFLUSH_OK - Nothing worth saving from this session")
+    assert offline.build()["claims"] == 0
+
+
+def test_a_table_stays_a_table(offline):
+    table = "| Alloy | Melts at |\n| :-- | --: |\n| Bronze | 950 |\n| <b>Steel</b> | 1400 |"
+    offline.write("raw/a.md", f"# Alloys\n\nThe alloys of the foundry melt at 2 different temperatures:\n\n{table}\n")
+    offline.build()
+    assert "| --- | --- |\n| Bronze | 950 |\n| Steel | 1400 |" in offline.read("wiki/sources/alloys.md")
+
+
+def test_real_peps_give_topics_that_a_programmer_knows(offline):
+    peps = REPOSITORY.parent / "shared/data/peps"
+    if not peps.is_dir():
+        pytest.skip("the PEPs are not in ../shared/data/peps")
+    for number in (234, 255, 289, 342, 380, 479):
+        shutil.copyfile(peps / f"pep-0{number}.rst", offline.root / f"raw/{number}.rst")
+    offline.build()
+    assert {"Generator", "Iterator", "StopIteration", "Generator expression"} <= titles(offline)
+    assert not titles(offline) & {"Abstract", "Copyright", "This PEP", "PEP", "Rationale", "References"}
+    offline.check()

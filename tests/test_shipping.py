@@ -1,0 +1,68 @@
+"""What the repository itself promises: a current example, a whole package, and vaults of earlier releases."""
+
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+
+import pytest
+
+from pipeline.vault.create import STARTER
+from tests.driver import REPOSITORY, Vault
+
+
+def copy_vault(source, to):
+    for name in ("raw", "wiki", "prompts", ".build-cache"):
+        shutil.copytree(source / name, to / name, ignore=shutil.ignore_patterns("local"))
+    shutil.copy(source / "wikimake.toml", to)
+    return Vault(to)
+
+
+def test_the_example_wiki_and_its_cache_are_current(tmp_path):
+    example = copy_vault(REPOSITORY, tmp_path / "example")
+    result = example.build("--frozen")
+    assert (result["written"], result["removed"], result["warnings"]) == ([], [], [])
+    assert example.run("gc", "--json")["removed"] == []
+    assert "## Conflicts" in example.text() and "**Superseded" in example.text()
+    example.check()
+
+
+def test_the_example_uses_the_prompts_that_ship():
+    for file in (STARTER / "prompts").iterdir():
+        assert (REPOSITORY / "prompts" / file.name).read_bytes() == file.read_bytes()
+
+
+def test_the_offline_backend_still_answers_as_its_version_says(tmp_path):
+    example = copy_vault(REPOSITORY, tmp_path / "example")
+    before = example.files(".build-cache/replies").keys()
+    shutil.rmtree(example.root / ".build-cache/replies")
+    example.build()
+    assert example.files(".build-cache/replies").keys() == before, "raise OFFLINE_MODEL and rebuild the example"
+
+
+@pytest.mark.parametrize("vault_format", sorted((REPOSITORY / "tests/vaults").glob("format-*")), ids=lambda p: p.name)
+def test_a_vault_of_each_format_opens_whole_with_no_call(tmp_path, vault_format):
+    vault = copy_vault(vault_format, tmp_path / "old")
+    paths = vault.pages().keys()
+    result = vault.build("--frozen")
+    assert result["rescued"] == [] and vault.pages().keys() == paths
+    assert "Ask the wardens" in vault.text()
+    vault.check()
+
+
+def test_init_and_build_work_from_the_wheel_alone(tmp_path):
+    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path / "dist"]
+    subprocess.run(build, cwd=REPOSITORY, check=True, capture_output=True)
+    [wheel] = (tmp_path / "dist").glob("*.whl")
+    with zipfile.ZipFile(wheel) as archive:
+        archive.extractall(tmp_path / "site")
+
+    def python(*arguments):
+        environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
+        return subprocess.run([sys.executable, *arguments], env=environment, check=True, capture_output=True, text=True)
+
+    assert str(tmp_path / "site") in python("-c", "import pipeline; print(pipeline.__file__)").stdout
+    python("-m", "pipeline", "init", "vault")
+    (tmp_path / "vault/raw/a.md").write_text("Zorblax is a queue that runs in memory.")
+    assert "1 page from 1 source" in python("-m", "pipeline", "-C", "vault", "build").stdout
