@@ -54,10 +54,11 @@ def run(vault, edits):
     print("| --- | --: | --: | --: | --: | --: |")
     report("Cold", [measure(vault)])
     report("No change", [measure(vault)])
-    paths = Random(0).sample(sorted(vault.files("raw")), 2 * edits + 2)
+    paths = Random(0).sample(sorted(vault.files("raw")), 3 * edits + 2)
     changes = {
         "Append a sentence": lambda text, n: f"{text}\nThe design was reviewed again by {n + 2} maintainers.\n",
         "Insert a paragraph at the top": lambda text, n: f"This copy was checked {n + 2} times. It is sound.\n\n{text}",
+        "Insert one under the header": lambda text, n: text.replace("\n\n", f"\n\nIt was read {n + 2} times.\n\n", 1),
     }
     for name, change in changes.items():
         runs = []

@@ -46,7 +46,8 @@ def test_italian_notes_give_italian_topics_and_sentences(offline):
 
 
 def test_a_chinese_note_gives_a_topic_page(offline):
-    text = "# 垃圾回收\n\n垃圾回收是一种自动管理内存的方法。\n\n垃圾回收会暂停程序的运行一段时间。\n\n分代的垃圾回收把对象分成新旧两类。"
+    text = "# 垃圾回收\n\n垃圾回收是一种自动管理内存的方法。\n\n垃圾回收会暂停程序的运行一段时间。\n\n"
+    text += "分代的垃圾回收把对象分成新旧两类。"
     offline.write("raw/a.md", text)
     offline.build()
     assert "暂停程序" in offline.read("wiki/concepts/垃圾回收.md")

@@ -91,6 +91,7 @@ class Claim:
     document: str
     """Tells sources apart without their paths, and survives an edit where the source has a title."""
     position: tuple[int, int]
+    """Its section's place in the document, and its own in the section."""
     maker: str
     """The model that extracted it."""
 

@@ -1,6 +1,6 @@
 """The job that writes one topic's article: bounded parts, under a lead reduced from them as a tree."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -41,13 +41,20 @@ class Article:
     lead: list[Statement] = field(default_factory=list)
     passages: list[Passage] = field(default_factory=list)
     makers: set[str] = field(default_factory=set)
+    parts: int = 0
     waiting: bool = False
     """Whether a call for it is still owed."""
 
 
 @dataclass(frozen=True)
+class _Filed:
+    group: str
+    claim: Claim
+
+
+@dataclass(frozen=True)
 class _Node:
-    first: Claim
+    first: _Filed
     points: list[Statement]
 
 
@@ -63,7 +70,8 @@ def write_article(title: str, path: str, claims: Sequence[Claim], standing: Stan
             claim for claim in current[:1] if claim.kind not in ("snippet", "proposal") and group_of(claim) != "retired"
         ]
         return Article([*map(as_it_stands, opening)], _listed(current[len(opening) :]))
-    parts = cut_into_runs(current, shown_size, _rank, PART_CHARS)
+    runs = _cut_parts(current)
+    parts = [sorted((item.claim for item in run), key=article_order) for run in runs]
     whole = len(parts) == 1
     answers = yield from ask(
         WritePart(
@@ -75,12 +83,12 @@ def write_article(title: str, path: str, claims: Sequence[Claim], standing: Stan
         )
         for part in parts
     )
-    article = Article(makers={answer.maker for answer in answers if answer}, waiting=not all(answers))
+    article = Article(makers={answer.maker for answer in answers if answer}, parts=len(parts), waiting=not all(answers))
     nodes = []
-    for part, answer in zip(parts, answers, strict=True):
+    for run, part, answer in zip(runs, parts, answers, strict=True):
         lead, passages = _check_part(title, part, answer, whole)
         article.passages += passages
-        nodes.append(_Node(part[0], lead))
+        nodes.append(_Node(run[0], lead))
     # With a part missing, a lead would be paid for now and again in the next build.
     while len(nodes) > 1 and not article.waiting:
         nodes = yield from _reduce(title, path, nodes, article)
@@ -88,10 +96,28 @@ def write_article(title: str, path: str, claims: Sequence[Claim], standing: Stan
     return article
 
 
-def _rank(before: Claim, after: Claim) -> Rank:
+def _cut_parts(claims: Sequence[Claim]) -> list[Sequence[_Filed]]:
+    """By group, then by date. A section's claims stay together, under the group that most of them are in.
+
+    When a section is edited, a model words all its claims anew; this way that rewrites one part, not five.
+    """
+    sections: dict[tuple[object, ...], list[Claim]] = defaultdict(list)
+    for claim in claims:
+        sections[*claim.order[:3], claim.position[0]].append(claim)
+    filed = []
+    for members in sections.values():
+        [(group, _)] = Counter(map(group_of, members)).most_common(1)
+        filed += [_Filed(group, claim) for claim in members]
+    filed.sort(key=lambda item: (list(GROUPS).index(item.group), item.claim.order))
+    return cut_into_runs(filed, lambda item: shown_size(item.claim), _rank, PART_CHARS)
+
+
+def _rank(before: _Filed, after: _Filed) -> Rank:
     """By where a claim stands and not by its words, which a model changes each time it is asked."""
-    level = 2 if group_of(before) != group_of(after) else int(before.document != after.document)
-    return level, digest(group_of(after), after.document, after.date, after.place, length=8)
+    one, other = before.claim, after.claim
+    breaks = [one.position[0] != other.position[0], one.order[:3] != other.order[:3], before.group != after.group]
+    level = max((level for level, is_break in enumerate(breaks, 1) if is_break), default=0)
+    return level, digest(after.group, other.document, other.date, other.place, length=8)
 
 
 def _check_part(

@@ -113,8 +113,10 @@ def by_title(pages: Iterable[Named]) -> list[Named]:
 def _article_blocks(article: Article, prose: Prose) -> list[str]:
     """Parts were written apart, so sections under one heading are brought together here."""
     sections: dict[tuple[str, str], list[Passage]] = {}
-    nested = len({passage.heading for passage in article.passages}) > _FLAT_SECTIONS
-    passages = sorted(article.passages, key=lambda p: list(GROUPS).index(p.group)) if nested else article.passages
+    nested = article.parts > 1 and len({passage.heading for passage in article.passages}) > _FLAT_SECTIONS
+    passages = (
+        sorted(article.passages, key=lambda p: list(GROUPS).index(p.group)) if article.parts > 1 else article.passages
+    )
     for passage in passages:
         group = prose.pen.label(GROUPS[passage.group])
         heading = _heading(passage.heading) if passage.heading else group

@@ -26,6 +26,7 @@ class Fields:
     values: dict[str, str] = field(default_factory=dict)
     hidden: tuple[int, int] = (0, 0)
     """Where the front matter stands, which is no part of the body."""
+    start: int | None = None
     warnings: list[str] = field(default_factory=list)
 
 
@@ -35,7 +36,7 @@ def find_fields(text: str) -> Fields:
         for block in _FIELD_BLOCK.finditer(text[: _NEAR_TOP * 3]):
             values = {key.lower(): one_line(value) for key, value in re.findall(rf"(?m)^{_FIELD}", block[1])}
             if block.start() < _NEAR_TOP and _MARKS_OF_A_HEADER & values.keys() and "```" not in text[: block.start()]:
-                return Fields(values)
+                return Fields(values, start=block.start(1))
     return fields
 
 
@@ -76,7 +77,7 @@ def _front_matter(text: str) -> Fields:
     ):
         unclosed = not found and re.match(r"\s*---[ \t]*\n[\w-]+:", text)
         return Fields(warnings=["its front matter has no closing `---`, and was read as text"] if unclosed else [])
-    fields = Fields(hidden=found.span())
+    fields = Fields(hidden=found.span(), start=found.start())
     try:
         # BaseLoader leaves every value as text: `title: 1984` and an impossible date are no errors.
         loaded = yaml.load(found[1], Loader=yaml.BaseLoader) or {}

@@ -32,13 +32,14 @@ class _Piece:
     """The log entry that it is in."""
 
 
-def cut_sections(text: str, blocks: Sequence[Block], header: Header) -> tuple[tuple[Section, ...], bool]:
+def cut_sections(text: str, blocks: Sequence[Block], header: Header, top: int) -> tuple[tuple[Section, ...], bool]:
     """The sections, which together hold all of the text, and whether the text is a log of entries.
 
-    An entry of a log never shares a section, so that a new entry costs calls for itself alone.
+    An entry of a log never shares a section, so that a new entry costs calls for itself alone. Nor does
+    text above `top`, where the header or the title stands.
     """
     sections, line, counted, is_log = [], 1, 0, False
-    for entry, group in groupby(_pieces(text, blocks, header), lambda piece: piece.entry):
+    for (entry, _), group in groupby(_pieces(text, blocks, header), lambda piece: (piece.entry, piece.start < top)):
         pieces = list(group)
         date, time, project = _entry_facts(text, pieces, header) if entry else (header.date, "", header.project)
         is_log = is_log or entry is not None

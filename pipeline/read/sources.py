@@ -10,7 +10,7 @@ from pipeline.core.digests import digest
 from pipeline.core.records import Source
 from pipeline.core.secrets import redact
 from pipeline.read.header import find_fields, make_header
-from pipeline.read.outline import markdown_blocks, text_blocks, without_comments
+from pipeline.read.outline import Block, markdown_blocks, text_blocks, without_comments
 from pipeline.read.sections import cut_sections
 from pipeline.vault.layout import RAW, Vault
 
@@ -60,8 +60,10 @@ def read_source(path: str, data: bytes) -> Source:
         blocks = markdown_blocks(text)
     else:
         blocks = text_blocks(text, hash_headings=format_ == "text")
-    header = make_header(fields, next((block.heading for block in blocks if block.level == 1), ""), name.stem)
-    sections, is_log = cut_sections(text, blocks, header)
+    title = next((block for block in blocks if block.level == 1), Block(0))
+    header = make_header(fields, title.heading, name.stem)
+    top = min((at for at in (fields.start, title.start if title.level else None) if at is not None), default=0)
+    sections, is_log = cut_sections(text, blocks, header, top)
     if not sections:
         raise Skipped("it has no text")
     return Source(path, header, digest(header.title, text.strip()), sections, is_log, tuple(fields.warnings))
