@@ -68,4 +68,5 @@ def collect_garbage(vault: Vault, *, dry_run: bool = False) -> tuple[Session, li
             # Memos hold the text of sources too, and cost nothing to make again.
             for path in (*unused, *vault.files(f"{LOCAL}/read"), *vault.files(f"{LOCAL}/summarize")):
                 vault.remove(path)
+            vault.prune(unused)
     return session, unused

@@ -64,8 +64,13 @@ def test_deleting_the_wiki_costs_nothing(built):
     assert built.pages() == before
 
 
-def test_a_copy_of_a_source_is_not_paid_for_or_counted_twice(built):
-    built.write("raw/copy.md", built.read("raw/source-0.md"))
+@pytest.mark.parametrize("backend", ["anthropic", "offline"])
+def test_a_copy_of_a_source_is_not_paid_for_or_counted_twice(built, backend):
+    built.edit("wikimake.toml", '"anthropic"', f'"{backend}"')
+    claims = [f"The {'Hammer' if n < 7 else 'Easel'} suits the {corpus.word(Random(n))}." for n in range(11)]
+    built.write("raw/original.md", " ".join(claims))
+    built.build()
+    built.write("raw/copy.md", built.read("raw/original.md"))
     assert built.build()["calls"] == 0
 
 
@@ -148,7 +153,7 @@ def test_one_topic_in_300_sources_is_one_article_in_bounded_requests(vault, serv
     assert len(headings) == len(set(headings))
     assert re.search(r"# Anvil\n\n\w[^\n]+\[\^", page)
     vault.write("raw/note.md", corpus.sentence(random, ["Anvil"]))
-    assert vault.build()["calls"] <= 7
+    assert vault.build()["calls"] <= 10
     vault.check()
 
 

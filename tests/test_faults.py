@@ -194,3 +194,9 @@ def test_a_kill_at_any_stage_leaves_no_torn_file(offline, tmp_path):
         assert all(frontmatter.loads(text) and text == whole.read(path) for path, text in offline.pages().items())
     offline.build()
     assert offline.pages() == whole.pages()
+
+
+def test_an_error_that_no_one_foresaw_fails_only_its_call(filled, monkeypatch):
+    monkeypatch.setattr("pipeline.backends.anthropic._usage", lambda usage: None + 1)
+    failed = filled.build(code=1)["failed"]
+    assert failed[0]["path"] == "raw/source-0.md" and "TypeError" in failed[0]["reason"]

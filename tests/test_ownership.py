@@ -163,3 +163,12 @@ def test_after_a_git_merge_a_build_heals_the_pages_and_keeps_both_sides_notes(va
     assert page.content.endswith("## Notes\n\nSeen from the right.\n\nSeen from the left.")
     assert not any(re.search(rb"(?m)^(<<<<<<<|=======|>>>>>>>)", data) for data in vault.files("wiki").values())
     vault.check()
+
+
+def test_comments_in_the_front_matter_survive(vault):
+    vault.edit(PAGE, "type: concept\n", "# first\ntype: concept\n# check this\n")
+    assert update(vault)["rescued"] == []
+    assert "# first\n# check this\n---" in vault.read(PAGE)
+    vault.edit(PAGE, "type: concept", "type: concept # or not")
+    vault.build()
+    assert vault.holds("or not", "rescued")

@@ -1,6 +1,7 @@
 """Sources as people save them: formats, headers, dates and sections."""
 
 import os
+import unicodedata
 from random import Random
 
 import pytest
@@ -25,6 +26,8 @@ def read(text, path="raw/a.md"):
         CLEAN.replace("\n", "\r").encode(),
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
+        unicodedata.normalize("NFD", CLEAN).encode(),
+        CLEAN.replace("at nine", "\x1b[32mat\xa0nine\x1b[0m").encode(),
         f"\n\n{CLEAN}\n\n".encode(),
         CLEAN.replace("2026-03-04", "4 March 2026").encode(),
         CLEAN.replace("2026-03-04", "2026-03-04T23:27:54-04:00").encode(),
@@ -144,3 +147,58 @@ def test_odd_names_compile_and_links_out_of_raw_are_not_followed(offline, tmp_pa
     result = offline.build()
     assert result["sources"] == 3 and result["skipped"][0]["path"] == "raw/link.md"
     offline.check()
+
+
+@pytest.mark.parametrize("text", ["I paid £5.", "```\n├── a.py\n└── b.py\n```", "# coding: latin-1\n\nBM café"])
+def test_valid_utf_8_is_never_taken_for_anything_else(text):
+    assert read(text).sections[0].text == text
+
+
+def test_a_guessed_encoding_is_said():
+    source = read(CLEAN.encode("cp1252"))
+    assert source.sections[0].text == read(CLEAN).sections[0].text
+    assert "not UTF-8" in source.warnings[0]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Wrap text in `<private>` to hide it. Kept words.",
+        "A key starts with -----BEGIN PRIVATE KEY----- as you know.\n\nKept words.",
+        "# Meeting\n\nIntro.\n\n---\nDate: 2024-01-01\nDecision: Kept words.\n---\n",
+        "Use %%time first. Kept words. Then use %%bash.",
+    ],
+)
+def test_text_that_only_looks_hidden_is_read(text):
+    assert "Kept words." in " ".join(section.text for section in read(text).sections)
+
+
+def test_an_unclosed_private_tag_hides_the_rest_and_says_so():
+    source = read("Open. <private>Hidden.\n\nAlso hidden.")
+    assert source.sections[0].text == "Open. [redacted]" and "never closed" in source.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("raw/a.rst", "Guide\n=====\n\nPart\n----\n\nBody.\n"),
+        ("raw/a.rst", "RFC: 1\nTitle: Guide\nStatus: Final\nCreated: 2020-01-01\n\nBody.\n"),
+        ("raw/a.md", "---\ntitle: Guide\ndate: 2020-01-01\n---\nBody.\n"),
+        ("raw/a.md", "## Part\n\nBody.\n"),
+    ],
+)
+def test_text_added_at_either_end_leaves_the_header_as_it_was(path, text):
+    assert read(f"A new paragraph.\n\n{text}\n# Appendix\n\nMore.", path).header == read(text, path).header
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "".join(f"Ann: line {n}\n" for n in range(200)) + "(laughter)\n",
+        "services:\n" + "".join(f"  key{n}: value\n" for n in range(200)) + "and so on\n",
+    ],
+    ids=["transcript", "yaml"],
+)
+def test_lines_that_nearly_make_a_header_do_not_hang(offline, text):
+    offline.write("raw/a.txt", text)
+    assert offline.build()["sources"] == 1

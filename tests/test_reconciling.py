@@ -4,6 +4,7 @@ import pytest
 
 from tests.corpus import log
 from tests.driver import Vault
+from tests.fake_server import Error
 
 USE = "We decided to use Redis for the session cache."
 DROP = "We dropped Redis for the session cache, because it lost data."
@@ -104,3 +105,13 @@ def test_what_a_superseded_document_says_is_set_apart(offline):
     offline.build()
     current, _, retired = offline.read("wiki/entities/zorblax.md").partition("## Rejected or replaced")
     assert "private" in current and "shared" not in current and "shared" in retired
+
+
+def test_while_reconciling_fails_both_decisions_are_shown_with_their_dates(vault, server):
+    server.script = lambda seen: Error(400) if seen.kind == "reconcile" else None
+    add(vault, "2026-01-05", USE, "Redis keeps the sessions in memory.")
+    vault.write("raw/daily/2026-03-02.md", log("2026-03-02", DROP))
+    vault.build(code=1)
+    page = vault.read("wiki/concepts/redis.md")
+    assert "**Decision, 2026-01-05, shop:**" in page and "**Decision, 2026-03-02, shop:**" in page
+    assert "waiting for a model call" in page

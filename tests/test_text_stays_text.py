@@ -161,3 +161,9 @@ def test_a_key_in_a_source_or_a_reply_reaches_no_request_and_no_file(vault, serv
     vault.build()
     assert SECRETS[0] not in server.take()[0].user
     assert vault.holds(SECRETS[0]) == ["raw/a.md"] and vault.holds(SECRETS[1]) == []
+
+
+def test_a_link_never_follows_an_exclamation_mark(vault):
+    vault.write("raw/a.md", "Guard it with !`Anvil` in there. Or with !Anvil in there. The Anvil is safe then.")
+    vault.build()
+    assert "wiki/concepts/anvil.md" in vault.pages() and "![" not in vault.text()

@@ -34,7 +34,7 @@ def publish(session: Session, stage: str, pages: Iterable[tuple[str, Page | None
     try:
         yield Wave(f"{stage}: {count(len(steps), 'page')}", steps)
     finally:
-        _write_log(session, done)
+        _wind_up(session, done)
 
 
 def clean(session: Session, *, dry_run: bool) -> None:
@@ -45,11 +45,12 @@ def clean(session: Session, *, dry_run: bool) -> None:
             done: list[Change] = []
             for change in changes:
                 _apply(session, change, done)
-            _write_log(session, done)
+            _wind_up(session, done)
     print(f"{'Would remove' if dry_run else 'Removed'} {count(len(changes), 'generated page')}.")
 
 
-def _write_log(session: Session, changes: list[Change]) -> None:
+def _wind_up(session: Session, changes: list[Change]) -> None:
+    session.vault.prune(change.path for change in changes if change.kind == "removed")
     file = session.vault.root / LOG
     # Bytes that are not UTF-8 pass through: the log may hold lines of the user's.
     old = file.read_text(encoding="utf-8", errors="surrogateescape") if file.exists() else ""

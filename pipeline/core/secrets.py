@@ -4,6 +4,7 @@ import re
 
 REDACTED = "[redacted]"
 
+_PRIVATE = r"(?is)(?<!`)(?P<secret><private>.*?(?:(?P<closed></private>)|\Z))"
 _TOKENS = (
     r"sk-(?:ant-|proj-)?(?=[\w-]*[\dA-Z])[\w-]{20,}",
     r"[sr]k_(?:live|test)_\w{16,}",
@@ -18,9 +19,10 @@ _TOKENS = (
 _RULES = [
     re.compile(rule)
     for rule in (
-        r"(?is)(?P<secret><private>.*?(?:</private>|\Z))",
+        _PRIVATE,
         r"(?P<secret>-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----"
-        r"(?:[\w\s+/=:,.\\>]|-(?!----))*+(?:-----END [A-Z ]+-----)?)",
+        r"(?:(?:[\w\s+/=:,\\>]|-(?!----)){0,16000}+-----END [A-Z ]+-----"
+        r"|(?:(?:[\s>]|\\n)++[\w+/=]{20,}+)++))",
         rf"(?<![\w-])(?P<secret>{'|'.join(_TOKENS)})",
         r"://[^\s:/@]{0,100}:(?![$<{\[])(?P<secret>[^\s/]{1,200})@",
         r"hooks\.slack\.com/services/(?P<secret>[\w/]{20,})",
@@ -39,6 +41,10 @@ def redact(text: str) -> str:
     for rule in _RULES:
         text = rule.sub(_blank, text)
     return _ASSIGNMENT.sub(lambda found: _blank(found) if _is_literal(found) else found[0], text)
+
+
+def has_unclosed_private(text: str) -> bool:
+    return any(not found["closed"] for found in re.finditer(_PRIVATE, text))
 
 
 def _is_literal(found: re.Match[str]) -> bool:

@@ -90,7 +90,7 @@ def _sub_indexes(kind: str, level: int, entries: Sequence[_Entry], style: Style)
     runs = cut_into_runs(entries, lambda entry: len(entry.line(measure)) + 1, rank, _SUB_INDEX_CHARS)
     taken: set[str] = set()
     for before, run in zip([None, *runs], runs, strict=False):
-        path = f"{folder}-{slug(_start_of_range(before[-1].last, run[0].first))}.md" if before else f"{folder}.md"
+        path = f"{folder}-{_start_of_range(before[-1].last, run[0].first).rstrip('-')}.md" if before else f"{folder}.md"
         while path in taken:  # a range of pages that all have one title
             path = f"{folder}-{digest(run[0].named.path, path, length=6)}.md"
         taken.add(path)
@@ -110,7 +110,7 @@ def _sub_indexes(kind: str, level: int, entries: Sequence[_Entry], style: Style)
 
 def _sort_key(title: str) -> str:
     """Numbers sort by value, and punctuation in front of a name is passed over."""
-    return "-".join(part.zfill(6) if part.isdigit() else part for part in slug(title).strip("_").split("-"))
+    return "-".join(part.zfill(6) if part.isdigit() else part for part in slug(title).strip("_").split("-"))[:40]
 
 
 def _start_of_range(last_before: str, first: str) -> str:

@@ -65,6 +65,9 @@ def write_article(title: str, path: str, claims: Sequence[Claim], standing: Stan
     current = sorted(
         (c for c in known.values() if c.kind != "task" and c.id not in standing.ended_by), key=article_order
     )
+    if any(claim.id in standing.unjudged for claim in claims):
+        # Prose might present a reversed decision as current, and would be paid for twice. A list gives the dates.
+        return Article([], _listed(current), waiting=True)
     if len(current) <= FEW_CLAIMS:
         opening = [
             claim for claim in current[:1] if claim.kind not in ("snippet", "proposal") and group_of(claim) != "retired"
@@ -163,6 +166,6 @@ def _reduce(title: str, path: str, nodes: Sequence[_Node], article: Article) -> 
 
 def _show_points(points: Sequence[Statement]) -> tuple[ShownPoint, ...]:
     return tuple(
-        ShownPoint(number, shorten(point.text, _POINT_CHARS), GROUPS[group_of(point.claims[0])])
+        ShownPoint(number, shorten(point.text, _POINT_CHARS), GROUPS[group_of(point.claims[0])], point.claims[0].title)
         for number, point in enumerate(points, 1)
     )

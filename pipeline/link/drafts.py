@@ -1,13 +1,13 @@
 """Lay out the body of each kind of page. A draft lacks only what depends on the other pages."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from urllib.parse import quote
 
 from pipeline.backends import is_offline
 from pipeline.core.records import Claim
-from pipeline.core.words import sentences, shorten
+from pipeline.core.words import sentences, shorten, terms
 from pipeline.link.articles import Article, Passage
 from pipeline.link.connections import Connection
 from pipeline.link.linker import Linked
@@ -20,7 +20,7 @@ from pipeline.pages.pen import Pen
 from pipeline.pages.templating import fill
 from pipeline.summarize.summaries import Summarized
 
-_DESCRIPTION_CHARS = 160
+_DESCRIPTION_CHARS = 200
 _LEAD_MARKS = 4
 """A sentence in a long article's lead may rest on hundreds of claims, all of them cited further down."""
 _FLAT_SECTIONS = 10
@@ -70,7 +70,7 @@ def source_draft(source: Summarized, named: Named, topics: Sequence[Named], pros
 def topic_draft(topic: Topic, linked: Linked, connections: Sequence[Named], prose: Prose) -> Draft:
     pen, named, article, standing = prose.pen, linked.pages[topic], linked.articles[topic], linked.standing
     blocks = [prose.paragraph(article.lead, _LEAD_MARKS)] if article.lead else []
-    sections = _article_blocks(article, prose)
+    sections = _article_blocks(article, named.title, prose)
     blocks += [*prose.snippets(article.lead), *sections]
     conflicts = {(a.id, b.id): (a, b) for claim in topic.claims for a, b in standing.conflicts.get(claim.id, ())}
     ended = [(claim, standing.ended_by[claim.id]) for claim in reversed(topic.claims) if claim.id in standing.ended_by]
@@ -110,13 +110,13 @@ def by_title(pages: Iterable[Named]) -> list[Named]:
     return sorted(set(pages), key=lambda page: (page.title.casefold(), page.path))
 
 
-def _article_blocks(article: Article, prose: Prose) -> list[str]:
+def _article_blocks(article: Article, title: str, prose: Prose) -> list[str]:
     """Parts were written apart, so sections under one heading are brought together here."""
     sections: dict[tuple[str, str], list[Passage]] = {}
     nested = article.parts > 1 and len({passage.heading for passage in article.passages}) > _FLAT_SECTIONS
-    passages = (
-        sorted(article.passages, key=lambda p: list(GROUPS).index(p.group)) if article.parts > 1 else article.passages
-    )
+    passages = article.passages
+    if nested or not any(passage.heading for passage in passages):  # otherwise the writer's order stands
+        passages = sorted(passages, key=lambda passage: list(GROUPS).index(passage.group))
     for passage in passages:
         group = prose.pen.label(GROUPS[passage.group])
         heading = _heading(passage.heading) if passage.heading else group
@@ -131,9 +131,20 @@ def _article_blocks(article: Article, prose: Prose) -> list[str]:
         elif heading != group or group == last_group:
             blocks.append(f"### {heading if heading != group else prose.pen.label('Further points')}")
         last_group = group
-        for passage in members:
+        for passage in _home_first(members, title):
             blocks += _passage_blocks(passage, prose)
     return blocks
+
+
+def _home_first(passages: Sequence[Passage], title: str) -> Sequence[Passage]:
+    """Offline paragraphs do not lean on each other, so those of the source named for the topic can open."""
+    if not all(is_offline(passage.maker) for passage in passages):
+        return passages
+    paragraphs = sorted(
+        (paragraph for passage in passages for paragraph in passage.paragraphs),
+        key=lambda paragraph: (not terms(title) <= terms(paragraph[0].claims[0].title), paragraph[0].claims[0].order),
+    )
+    return [replace(passages[0], paragraphs=paragraphs)]
 
 
 def _passage_blocks(passage: Passage, prose: Prose) -> list[str]:

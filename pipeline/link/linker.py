@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import product
 
+from pipeline.backends import is_offline
 from pipeline.link.articles import Article, write_article
 from pipeline.link.connections import Connection, explain, relating_claims
 from pipeline.link.reconcile import Standing, reconcile
@@ -37,11 +38,12 @@ def plan_pages(sources: Sequence[Summarized], settings: TopicSettings, records: 
     main_topics = {_main_topic(source, topics) for source in sources}
 
     def earns_page(topic: Topic) -> bool:
-        # What only one source mentions, and only in passing, is already gathered on that source's page.
-        is_aside = len(topic.sources) == 1 and topic not in main_topics
+        # A key phrase that one source uses in passing is seldom a topic, whereas a model names topics on purpose.
+        is_aside = topic not in main_topics and len({claim.source for claim in topic.claims}) == 1
+        is_doubtful = is_aside and is_offline(topic.claims[0].maker)
         # A conflict or a reversal needs a page to be seen on, however few the claims.
         is_contested = len(topic.claims) > 1 and any(map(standing.is_contested, topic.claims))
-        return is_contested or len(topic.claims) >= settings.min_claims * (2 if is_aside else 1)
+        return is_contested or len(topic.claims) >= settings.min_claims * (2 if is_doubtful else 1)
 
     earned = list(filter(earns_page, topics.topics))
     wishes = [

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pipeline.core.records import Claim, is_retired
 from pipeline.link.statements import Statement, as_it_stands
 from pipeline.pages import safe
-from pipeline.pages.names import Named
-from pipeline.pages.pen import Pen, Phrase
+from pipeline.pages.pen import Linkable, Pen
 
 _KIND_LABELS = {
     "decision": "Decision",
@@ -18,8 +17,7 @@ _KIND_LABELS = {
 
 
 class Prose:
-    def __init__(self, pen: Pen, names_by_source: Mapping[str, Mapping[Phrase, Named]]) -> None:
-        """A word becomes a link only where its own source is about that topic: "set" is seldom the data type."""
+    def __init__(self, pen: Pen, names_by_source: Mapping[str, Linkable]) -> None:
         self.pen, self._names = pen, names_by_source
         self._printed: set[str] = set()
 

@@ -26,28 +26,31 @@ class Standing:
     """For a superseded claim or a closed task, by its id: the later claim that ended it."""
     conflicts: dict[str, list[Pair]] = field(default_factory=dict)
     """The open conflicts that a claim is in, by its id."""
+    unjudged: set[str] = field(default_factory=set)
+    """The claims that may clash, and whose call failed."""
 
     def is_contested(self, claim: Claim) -> bool:
         return claim.id in self.ended_by or claim.id in self.conflicts
 
 
 def reconcile(topics: Iterable[Topic]) -> Job[Standing]:
-    batches: list[tuple[str, Sequence[Pair]]] = []
+    batches: list[Sequence[Pair]] = []
     judged: set[tuple[str, str]] = set()
     for topic in topics:
         pairs = [(a, b) for a, b in candidate_pairs(topic.claims, topic.names) if (a.id, b.id) not in judged]
         judged.update((a.id, b.id) for a, b in pairs)
-        runs = cut_into_runs(pairs, lambda pair: sum(map(shown_size, pair)), _rank, _BATCH_CHARS)
-        # Not the title: that can change with a count of claims elsewhere, and would cost every batch again.
-        batches += ((min(topic.names, key=lambda name: (len(name), name)), run) for run in runs)
+        batches += cut_into_runs(pairs, lambda pair: sum(map(shown_size, pair)), _rank, _BATCH_CHARS)
     answers = yield from ask(
-        Reconcile(name, tuple(ShownPair(n, show(n, a), show(n, b)) for n, (a, b) in enumerate(run, 1)), about=WIKI)
-        for name, run in batches
+        Reconcile(tuple(ShownPair(n, show(n, a), show(n, b)) for n, (a, b) in enumerate(batch, 1)), about=WIKI)
+        for batch in batches
     )
     standing, conflicts = Standing(), []
-    for (_, run), answer in zip(batches, answers, strict=True):
-        verdicts = {verdict.pair: verdict.relation for verdict in answer.reply.verdicts} if answer else {}
-        for number, (earlier, later) in enumerate(run, 1):
+    for batch, answer in zip(batches, answers, strict=True):
+        if answer is None:
+            standing.unjudged.update(claim.id for pair in batch for claim in pair)
+            continue
+        verdicts = {verdict.pair: verdict.relation for verdict in answer.reply.verdicts}
+        for number, (earlier, later) in enumerate(batch, 1):
             relation = _allowed(verdicts.get(number, "none"), earlier, later)
             if relation == "conflict":
                 conflicts.append((earlier, later))

@@ -1,8 +1,7 @@
 """Render the linked wiki as pages, with the links and backlinks between them."""
 
-import re
-from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections import ChainMap, Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 
 from pipeline.link.drafts import Draft, by_title, connection_draft, source_draft, topic_draft
 from pipeline.link.linker import Linked
@@ -10,11 +9,8 @@ from pipeline.link.prose import Prose
 from pipeline.link.topics import Topic
 from pipeline.pages.names import Named
 from pipeline.pages.page import Page
-from pipeline.pages.pen import Pen, Phrase, Style, phrase
+from pipeline.pages.pen import Linkable, Pen, Style, phrase
 from pipeline.pages.templating import fill
-from pipeline.summarize.summaries import Summarized
-
-_NUMBERED = re.compile(r"\b[A-Z]{3,4} \d+")
 
 
 def render_pages(linked: Linked, style: Style) -> list[Page]:
@@ -42,13 +38,11 @@ def render_pages(linked: Linked, style: Style) -> list[Page]:
 
 def _drafts(linked: Linked, style: Style) -> Iterator[Draft]:
     source_pages = {path: named for path, (_, named) in linked.sources.items()}
-    numbered = {source.header.number: named for source, named in linked.sources.values() if source.header.number}
-    topics_of: dict[str, Counter[Topic]] = {}
-    names: dict[str, dict[Phrase, Named]] = {}
-    for path, (source, _) in linked.sources.items():
-        topics_of[path] = Counter(t for claim in source.claims for t in linked.topics.of(claim) if t in linked.pages)
-        names[path] = {phrase(number): numbered[number] for number in _numbers_in(source) if number in numbered}
-        names[path] |= {phrase(name): linked.pages[topic] for topic in topics_of[path] for name in topic.names}
+    topics_of = {
+        path: Counter(topic for claim in source.claims for topic in linked.topics.of(claim) if topic in linked.pages)
+        for path, (source, _) in linked.sources.items()
+    }
+    names = _linkable(linked, topics_of)
 
     def prose(named: Named) -> Prose:
         return Prose(Pen(named.path, style, source_pages), names)
@@ -65,11 +59,24 @@ def _drafts(linked: Linked, style: Style) -> Iterator[Draft]:
         yield topic_draft(topic, linked, by_title(connections[topic]), prose(linked.pages[topic]))
 
 
-def _numbers_in(source: Summarized) -> list[str]:
-    """The documents of a series that a source refers to, such as "RFC 2119"."""
-    texts = [
-        *source.summary,
-        *(value for _, value in source.header.facts),
-        *(claim.text for claim in source.claims),
-    ]
-    return _NUMBERED.findall(" ".join(texts))
+def _linkable(linked: Linked, topics_of: Mapping[str, Iterable[Topic]]) -> dict[str, Linkable]:
+    """By source. One plain word links only where the source is about that topic: "set" is seldom the data type."""
+    phrases = {
+        topic: dict.fromkeys(filter(None, map(phrase, topic.names)), named) for topic, named in linked.pages.items()
+    }
+    anywhere = {
+        words: named
+        for found in phrases.values()
+        for words, named in found.items()
+        if len(words) > 1 or not ((words[0].isalpha() and words[0].islower()) or len(words[0]) < 3)
+    }
+    anywhere |= {
+        phrase(source.header.number): named for source, named in linked.sources.values() if source.header.number
+    }
+    openers = {words[0] for found in (anywhere, *phrases.values()) for words in found}
+    return {
+        path: Linkable(
+            ChainMap({words: page for topic in topics for words, page in phrases[topic].items()}, anywhere), openers
+        )
+        for path, topics in topics_of.items()
+    }

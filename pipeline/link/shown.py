@@ -25,7 +25,8 @@ def article_order(claim: Claim) -> tuple[int, object]:
 def show(number: int, claim: Claim, *, disputed: bool = False) -> ShownClaim:
     """A snippet's start is enough, because code prints the snippet itself."""
     if claim.kind == "snippet":
-        quote = re.sub(r"(?<=\S) {2,}", " ", claim.quote)[:_SNIPPET_PREVIEW]
+        quote = re.sub(r"(?<=\S) {2,}", " ", claim.quote)
+        quote = quote if len(quote) <= _SNIPPET_PREVIEW else f"{quote[: _SNIPPET_PREVIEW - 4]} […]"
     else:
         quote = shorten(plain(claim.quote), _MAX_QUOTE_CHARS)
     return ShownClaim(

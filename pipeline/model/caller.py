@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from pipeline.core.secrets import redact
-from pipeline.model.backend import Backend, CallFailed, Usage
+from pipeline.model.backend import Backend, CallFailed, Response, Usage
 from pipeline.model.budget import Budget
 from pipeline.model.cache import ReplyCache
 from pipeline.model.prompts import MAX_REQUEST_CHARS, Call, template_path
@@ -62,7 +62,7 @@ class Caller:
         try:
             if self.stop_reason:  # it may have come while this call waited for room in the budget
                 raise CallFailed(self.stop_reason, "build", reached=False)
-            response = self.backend.send(call)
+            response = self._send(call)
             usage = response.usage
             self.cache.put(call, _checked(call, response.text, usage))
         except CallFailed as failure:
@@ -72,6 +72,14 @@ class Caller:
             if reached:
                 self.sizes.append(call.chars)
             self.budget.settle(call, usage)
+
+    def _send(self, call: Call) -> Response:
+        try:
+            return self.backend.send(call)
+        except CallFailed:
+            raise
+        except Exception as error:  # whatever a gateway's answer does to an SDK, the other calls must go on
+            raise CallFailed(f"the {call.engine.backend} backend failed ({error!r})", "request") from error
 
 
 def _checked(call: Call, text: str, usage: Usage) -> Reply:

@@ -83,6 +83,8 @@ class ShownPoint:
     number: int
     text: str
     group: str
+    title: str
+    """Of the source of its first claim."""
 
 
 @dataclass(frozen=True)
@@ -119,7 +121,6 @@ class CompareNames(Request[Sameness]):
 class Reconcile(Request[Verdicts]):
     name, role, shape = "reconcile", "write", Verdicts
 
-    topic: str
     pairs: tuple[ShownPair, ...]
 
 

@@ -57,7 +57,7 @@ def slug(title: str) -> str:
     """A readable file name that every system, Obsidian and a URL accept."""
     text = re.sub(r"(?<=\w)#", " sharp ", unicodedata.normalize("NFKC", title).lower().replace("++", " plus plus "))
     kept = (char if char == "_" or unicodedata.category(char)[0] in "LMN" else " " for char in re.sub("['’]", "", text))
-    name = "-".join("".join(kept).split())
+    name = unicodedata.normalize("NFC", "-".join("".join(kept).split()))
     if len(name) > _MAX_SLUG_CHARS:
         name = re.sub(r"-[^-]{0,15}$", "", name[:_MAX_SLUG_CHARS])
     return f"{name}-page" if _RESERVED.fullmatch(name) else name or "untitled"

@@ -53,7 +53,9 @@ def take_apart(text: str) -> OnDisk:
     ours, theirs = (_one_version(_CONFLICT.sub(side, text)) for side in (r"\1", r"\2"))
     keys, lost = dict(ours.user.keys), False
     for key, written in theirs.user.keys.items():
-        one, other = (yaml.load(version, _LOADER)[key] for version in (keys.setdefault(key, written), written))
+        if keys.setdefault(key, written) == written:
+            continue
+        one, other = (yaml.load(version, _LOADER)[key] for version in (keys[key], written))
         if one != other and (isinstance(one, list) or isinstance(other, list)):
             keys[key] = dump({key: _union(as_list(one), as_list(other))})
         elif one != other:
@@ -75,15 +77,19 @@ def _one_version(text: str) -> OnDisk:
         stamp, body = bare[1], body[: bare.start()] + body[bare.end() :]
     expected, marks = "".join(stamp.split()[2:3]), stamp.split()[3:]
     notes, intact = _split_notes(body, expected)
-    keys, items, edited = {}, {}, not intact or "\ufffd" in notes
+    keys: dict[str, str] = {}
+    items, edited = {}, not intact or "\ufffd" in notes
     for key, value, written in entries:
+        if key in (None, STAMP_KEY, *GENERATED_KEYS):
+            keys |= {comment: comment for comment in re.findall(r"(?m)^#.*\n", written)}
         if key is None:
-            edited = True
+            edited = edited or bool(re.sub(r"(?m)^#.*", "", written).strip())
         elif key == "aliases":
             if added := [item for item in as_list(value) if value_mark(key, item) not in marks]:
                 items[key] = added
         elif key in GENERATED_KEYS and (not stamp or any(mark[0] == GENERATED_KEYS[key] for mark in marks)):
-            edited = edited or value_mark(key, value) not in marks
+            has_remark = " #" in written.partition("\n#")[0] and "#" not in str(value)
+            edited = edited or has_remark or value_mark(key, value) not in marks
         elif key != STAMP_KEY:
             keys[key] = written
     return OnDisk(stamp if intact else "", UserParts(keys, items, notes), edited)

@@ -33,7 +33,7 @@ class UserParts:
     """What the user owns on a page."""
 
     keys: dict[str, str] = field(default_factory=dict)
-    """Each front matter key of theirs, with its YAML as they wrote it."""
+    """Each front matter key or comment of theirs, with its YAML as they wrote it."""
     items: dict[str, list[Any]] = field(default_factory=dict)
     """What they added to a list of ours, such as `aliases`."""
     notes: str = ""

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from urllib.parse import quote
@@ -13,6 +13,8 @@ from pipeline.pages import safe
 from pipeline.pages.names import Named
 
 _TOKEN = re.compile(rf"_*(?:{WORD.pattern})(?:_+(?:{WORD.pattern}))*[_+#]*|\S")
+_NO_LINK_AFTER = tuple("!^\\/.:@=-")
+"""A link would split a longer name or an address, or become an image."""
 _LONGEST_NAME = 6
 Phrase = tuple[str, ...]
 
@@ -22,6 +24,15 @@ class Style:
     wikilinks: bool
     labels: Mapping[str, str]
     """The owner's words for the fixed words of pages."""
+
+
+@dataclass(frozen=True)
+class Linkable:
+    """The names that may become links in some text."""
+
+    pages: Mapping[Phrase, Named]
+    openers: Container[str]
+    """At least the first word of each, so that most words of the text need no second look."""
 
 
 def phrase(name: str) -> Phrase:
@@ -55,17 +66,18 @@ class Pen:
         """To a source, whose name may hold what no wikilink can."""
         return self._link(path, path, wikilink=not re.search(r"[#|^\[\]<%`$]", path))
 
-    def prose(self, text: str, names: Mapping[Phrase, Named]) -> str:
+    def prose(self, text: str, names: Linkable) -> str:
         """`text`, with a link at the page's first mention of each of `names`."""
-        written = []
+        written = ""
         for piece, verbatim in safe.pieces(text):
             if not verbatim:
-                written.append(self._link_mentions(piece, names))
-            elif (page := self._unlinked(names, phrase(piece.strip("`").removesuffix("()")))) and piece[0] == "`":
-                written.append(self.link(page, piece))
+                written += self._link_mentions(piece, names)
+            elif piece[0] == "`" and not written.endswith(_NO_LINK_AFTER):
+                page = self._unlinked(names, phrase(piece.strip("`").removesuffix("()")))
+                written += self.link(page, piece) if page else piece
             else:
-                written.append(piece)
-        return "".join(written)
+                written += piece
+        return written
 
     def cite(self, claim: Claim) -> str:
         """A footnote mark. It comes from the claim, so a new claim renumbers nothing and diffs stay small."""
@@ -93,22 +105,20 @@ class Pen:
             return f"[[{path.removesuffix('.md')}|{shown}]]"
         return f"[{safe.inline(label)}]({_relative_url(path, self._path.rpartition('/')[0])})"
 
-    def _unlinked(self, names: Mapping[Phrase, Named], key: Phrase) -> Named | None:
-        page = names.get(key)
+    def _unlinked(self, names: Linkable, key: Phrase) -> Named | None:
+        page = names.pages.get(key)
         return page if page and page.path != self._path and page.path not in self.linked else None
 
-    def _link_mentions(self, text: str, names: Mapping[Phrase, Named]) -> str:
-        tokens = [token for token in _TOKEN.finditer(text) if token[0] != "-"] if names else []
+    def _link_mentions(self, text: str, names: Linkable) -> str:
+        tokens = [token for token in _TOKEN.finditer(text) if token[0] != "-"]
         folded = tuple(_fold(token[0]) for token in tokens)
-        openers = {name[0] for name in names if name}
         written, at, seen = [], 0, 0
-        for index in (index for index, token in enumerate(folded) if token in openers):
+        for index in (index for index, token in enumerate(folded) if token in names.openers):
             lengths = range(min(_LONGEST_NAME, len(tokens) - index), 0, -1)
-            length = next((n for n in lengths if folded[index : index + n] in names), 0)
+            length = next((n for n in lengths if folded[index : index + n] in names.pages), 0)
             if length and index >= seen:
                 start, stop, seen = tokens[index].start(), tokens[index + length - 1].end(), index + length
-                # Not inside a longer name or address, and not after the `!` that would make an image of it.
-                inside = text[:start].endswith(tuple("!^\\/.:@=-")) or re.match(r"[/.@-]\w", text[stop:])
+                inside = text[:start].endswith(_NO_LINK_AFTER) or re.match(r"[/.@-]\w", text[stop:])
                 if not inside and (page := self._unlinked(names, folded[index:seen])):
                     written += [safe.escape(text[at:start]), self.link(page, text[start:stop])]
                     at = stop

@@ -1,5 +1,6 @@
 """Bring wiki/ in line with the pages that should exist, without losing a word of the user's."""
 
+import unicodedata
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -31,8 +32,14 @@ class Shelf:
 
     def generated(self, *, besides: Collection[str] = ()) -> Iterator[str]:
         """The pages on disk that a build wrote."""
-        for path in self._vault.files(WIKI):
-            if path.endswith(".md") and path not in besides and not self.is_users(path):
+        # Some file systems list names decomposed, though they open them either way.
+        for path in (unicodedata.normalize("NFC", listed) for listed in self._vault.files(WIKI)):
+            if (
+                path.endswith(".md")
+                and path not in besides
+                and (self._vault.root / path).is_file()
+                and not self.is_users(path)
+            ):
                 yield path
 
     def is_users(self, path: str) -> bool:

@@ -11,11 +11,11 @@ from pipeline.core.words import one_line, shorten
 from pipeline.read.dates import find_date, parse_date
 
 MAX_FRONT_MATTER_CHARS = 20_000
-_NEAR_TOP = 2_000
+NEAR_TOP = 2_000
 """A header still counts under a little text, so that a line typed above it does not change every request."""
 _FRONT_MATTER = re.compile(r"^---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.M | re.S)
-_FIELD = r":?([A-Za-z][\w-]{0,30}): *(.*(?:\n[ \t]+\S.*)*)"
-_FIELD_BLOCK = re.compile(rf"(?:\A\s*|\n\n)((?:{_FIELD}(?:\n|\Z))+)(?=[ \t]*\n|\Z)")
+_FIELD = r":?([A-Za-z][\w-]{0,30}):(.*+(?:\n[ \t]++\S.*+)*+)"
+_FIELD_BLOCK = re.compile(rf"(?:\A\s*|\n\n)((?:{_FIELD}(?:\n|\Z))++)(?=[ \t]*\n|\Z)")
 _DATE_KEYS = ("date", "published", "created")
 _FACT_KEYS = ("author", "authors", "type", "replaces", "supersedes", "superseded-by", "requires")
 _MARKS_OF_A_HEADER = {"title", "status", "project", *_DATE_KEYS}
@@ -33,9 +33,9 @@ class Fields:
 def find_fields(text: str) -> Fields:
     fields = _front_matter(text)
     if fields.hidden == (0, 0):
-        for block in _FIELD_BLOCK.finditer(text[: _NEAR_TOP * 3]):
+        for block in _FIELD_BLOCK.finditer(text[: NEAR_TOP * 3]):
             values = {key.lower(): one_line(value) for key, value in re.findall(rf"(?m)^{_FIELD}", block[1])}
-            if block.start() < _NEAR_TOP and _MARKS_OF_A_HEADER & values.keys() and "```" not in text[: block.start()]:
+            if block.start() < NEAR_TOP and _MARKS_OF_A_HEADER & values.keys() and "```" not in text[: block.start()]:
                 return Fields(values, start=block.start(1))
     return fields
 
@@ -67,11 +67,11 @@ def make_header(fields: Fields, first_heading: str, file_stem: str) -> Header:
 
 
 def _front_matter(text: str) -> Fields:
-    found = _FRONT_MATTER.search(text[: _NEAR_TOP + MAX_FRONT_MATTER_CHARS])
+    found = _FRONT_MATTER.search(text[: NEAR_TOP + MAX_FRONT_MATTER_CHARS])
     above = text[: found.start()] if found else ""
     if (
         not found
-        or len(above) > _NEAR_TOP
+        or len(above) > NEAR_TOP
         or "```" in above
         or not re.search(r"(?m)^[\"']?[\w -]+[\"']?:|\A\s*\Z", found[1])
     ):
@@ -90,7 +90,8 @@ def _front_matter(text: str) -> Fields:
         items = value if isinstance(value, list) else [value]
         joined = ", ".join(item for item in items if isinstance(item, str) and item not in ("null", "~"))
         fields.values[key.lower()] = one_line(joined.encode(errors="replace").decode())
-    if above.strip() and (fields.warnings or not _MARKS_OF_A_HEADER & fields.values.keys()):
+    is_typical = not fields.warnings and all(map(str.islower, loaded)) and _MARKS_OF_A_HEADER & loaded.keys()
+    if above.strip() and (re.search(r"(?m)^#+ ", above) or not is_typical):
         return Fields()  # only text between two rules
     return fields
 

@@ -1,6 +1,7 @@
 """Find the headings and blocks of each format."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 from functools import cache
 from itertools import accumulate
@@ -18,7 +19,7 @@ _ADORNED = re.compile(
 )
 _COMMENT = re.compile(
     rf"(?m)^[ \t>]*(?P<fence>```+|~~~+)(?s:.*?)(?:^[ \t>]*(?P=fence)|\Z)|{CODE}"
-    r"|(?P<comment>(?s:%%.{0,5000}?%%|<!--.{0,5000}?-->))"
+    r"|(?P<comment>(?s:%%(?:(?!%%).){0,5000}+%%(?!\w)|<!--.{0,5000}?-->))"
 )
 
 
@@ -53,13 +54,13 @@ def text_blocks(text: str, *, hash_headings: bool) -> list[Block]:
     """reStructuredText, and plain text, whose writers underline headings in the same way or use `#`."""
     blocks = {found.end(): Block(found.end()) for found in re.finditer(r"(?:\A|\n)(?:[ \t]*\n)+(?=\S)|\A", text)}
     styles: dict[tuple[str, str], int] = {}
-    for found in _ADORNED.finditer(text):
-        if found.start() not in blocks:
-            continue
+    headings = [found for found in _ADORNED.finditer(text) if found.start() in blocks]
+    used = Counter((found["over"], found["under"]) for found in headings if found["title"])
+    for found in headings:
         if found["title"]:
-            # Levels go by first appearance. Level 1 is kept for a title, which is overlined or opens the text.
-            style = (found["over"] or "", found["under"])
-            is_title = not styles and (found["over"] or found.start() == min(blocks))
+            # Levels go by first appearance. Level 1 is for a title: overlined, at the very top, or alone in its style.
+            style = (found["over"], found["under"])
+            is_title = not styles and (found["over"] or found.start() == min(blocks) or used[style] == 1 < len(used))
             level = styles.setdefault(style, 1 if is_title else max(styles.values(), default=1) + 1)
             blocks[found.start()] = Block(found.start(), level, _label(found["title"]))
         elif hash_headings:

@@ -4,19 +4,19 @@ import re
 import unicodedata
 from pathlib import PurePosixPath
 
-from charset_normalizer import from_bytes
+from bs4.dammit import UnicodeDammit
 
 from pipeline.core.digests import digest
 from pipeline.core.records import Source
-from pipeline.core.secrets import redact
-from pipeline.read.header import find_fields, make_header
+from pipeline.core.secrets import has_unclosed_private, redact
+from pipeline.read.header import NEAR_TOP, find_fields, make_header
 from pipeline.read.outline import Block, markdown_blocks, text_blocks, without_comments
 from pipeline.read.sections import cut_sections
 from pipeline.vault.layout import RAW, Vault
 
 MAX_SOURCE_BYTES = 20_000_000
 _FORMATS = {".md": "markdown", ".markdown": "markdown", ".rst": "rst", ".txt": "text", ".text": "text"}
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\ufeff]")
+_CONTROLS = re.compile(r"\x1b\[[\d;]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f\ufeff]")
 
 
 class Skipped(Exception):
@@ -46,10 +46,11 @@ def load_bytes(vault: Vault, path: str) -> bytes:
 
 
 def read_source(path: str, data: bytes) -> Source:
-    decoded = from_bytes(data, preemptive_behaviour=False).best()
-    if decoded is None:
+    decoded = UnicodeDammit(data, user_encodings=["utf-8"])
+    if decoded.unicode_markup is None or "\0" in decoded.unicode_markup:
         raise Unreadable("it is not text in a known encoding; save it as UTF-8")
-    text = redact(_CONTROLS.sub("", re.sub(r"\r\n?", "\n", str(decoded))))
+    original = _tidy(decoded.unicode_markup)
+    text = redact(original)
     name = PurePosixPath(path)
     format_ = _FORMATS[name.suffix.lower()]
     fields = find_fields(text)
@@ -60,10 +61,20 @@ def read_source(path: str, data: bytes) -> Source:
         blocks = markdown_blocks(text)
     else:
         blocks = text_blocks(text, hash_headings=format_ == "text")
-    title = next((block for block in blocks if block.level == 1), Block(0))
+    first = next((block for block in blocks if block.level), Block(0))
+    title = first if first.level == 1 and first.start < NEAR_TOP else Block(0)
     header = make_header(fields, title.heading, name.stem)
     top = min((at for at in (fields.start, title.start if title.level else None) if at is not None), default=0)
     sections, is_log = cut_sections(text, blocks, header, top)
     if not sections:
         raise Skipped("it has no text")
+    if not (decoded.original_encoding or "").startswith("utf"):
+        fields.warnings.append(f"it is not UTF-8, and was read as {decoded.original_encoding}; save it as UTF-8")
+    if has_unclosed_private(original):
+        fields.warnings.append("a `<private>` is never closed, so all that follows it was left out")
     return Source(path, header, digest(header.title, text.strip()), sections, is_log, tuple(fields.warnings))
+
+
+def _tidy(text: str) -> str:
+    """One spelling for what looks the same: line ends, accents, spaces, and no terminal colours."""
+    return unicodedata.normalize("NFC", _CONTROLS.sub("", re.sub(r"\r\n?", "\n", text)).replace("\xa0", " "))

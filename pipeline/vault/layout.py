@@ -2,6 +2,8 @@
 
 import os
 import uuid
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -63,8 +65,10 @@ class Vault:
             scratch.unlink(missing_ok=True)
 
     def remove(self, path: str) -> None:
-        """Delete a file, and its folder if that is then empty."""
-        target = self.root / path
-        target.unlink(missing_ok=True)
-        if target.parent.is_dir() and not target.parent.is_symlink() and not any(target.parent.iterdir()):
-            target.parent.rmdir()
+        (self.root / path).unlink(missing_ok=True)
+
+    def prune(self, removed: Iterable[str]) -> None:
+        """Delete the folders that removing these files left empty. Not while other threads write."""
+        for folder in {(self.root / path).parent for path in removed}:
+            with suppress(OSError):  # it is not empty
+                folder.rmdir()

@@ -29,7 +29,8 @@ _KINDS: tuple[tuple[ClaimKind, re.Pattern[str], re.Pattern[str]], ...] = (
         "proposal",
         re.compile(r"(?i)\b(?:rejected|alternatives? considered|proposals? made)\b"),
         re.compile(
-            r"(?i)\b(?:propos(?:e|es|ed)|suggest(?:ed|s)?|(?:we|i) (?:could|might|considered)"
+            r"(?i)\b(?:this \w+ proposes|(?:is|was|been|we|i) (?:proposed?|suggest(?:ed)?)"
+            r"|(?:we|i) (?:could|considered)"
             r"|was rejected|decided against|turned down)\b"
         ),
     ),

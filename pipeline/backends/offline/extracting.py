@@ -35,6 +35,8 @@ def extract(request: Extract) -> Extraction:
     for _, paragraph in groupby(found, lambda passage: passage.paragraph):
         drafts = [_draft(thought, phrases, request.text) for thought in _thoughts(list(paragraph))]
         worth = {draft.quote: _worth(draft, lexicon) + 0.5 * (draft is drafts[0]) for draft in drafts}
+        if drafts and drafts[0].topics and request.text.find(drafts[0].quote) < 4 and not request.trail:
+            worth[drafts[0].quote] += 2.5  # a note's first line says what it is about, even as a fragment
         # A long paragraph mostly elaborates, so it keeps its best; anything remarkable stays regardless.
         bar = max(2.0, min(4.0, sorted(worth.values())[-2])) if len(worth) > 2 else 2.0
         claims += [draft for draft in drafts if worth[draft.quote] >= bar]
@@ -70,6 +72,8 @@ def _draft(thought: Sequence[Passage], phrases: KeyPhrases, section: str) -> Dra
     start = section.index(first.quote, first.paragraph)
     ending = first.code or last.quote
     text = " ".join(passage.text for passage in thought)
+    if len(re.findall('["“”]', text)) == 1:  # a sentence out of a longer quotation
+        text = re.sub('^["“]|["”]$', "", text)
     kind = "snippet" if first.code else kind_of(replace(first, text=text))
     reverses = REVERSES.search(text) if kind in ("decision", "preference") else None
     return DraftClaim(

@@ -28,13 +28,10 @@ def _plain_spelling(name: str) -> str:
 
 
 def reconcile(request: Reconcile) -> Verdicts:
-    topic = terms(request.topic)
-    return Verdicts(
-        verdicts=[Verdict(pair=p.number, relation=_relation(p.earlier, p.later, topic)) for p in request.pairs]
-    )
+    return Verdicts(verdicts=[Verdict(pair=p.number, relation=_relation(p.earlier, p.later)) for p in request.pairs])
 
 
-def _relation(earlier: ShownClaim, later: ShownClaim, topic: frozenset[str]) -> Relation:
+def _relation(earlier: ShownClaim, later: ShownClaim) -> Relation:
     before, after = terms(earlier.text) - _DECIDING, terms(later.text) - _DECIDING
     alike = likeness(before, after)
     if earlier.kind == "task":
@@ -43,7 +40,7 @@ def _relation(earlier: ShownClaim, later: ShownClaim, topic: frozenset[str]) -> 
         # It names what it gives up, and that is what the earlier one chose.
         given_up = terms(later.replaces.partition(" ")[2]) - _DECIDING
         chosen = terms(earlier.text.replace(earlier.replaces, "") if earlier.replaces else earlier.text)
-        if given_up & chosen and (given_up & chosen != topic or len(given_up) <= len(topic) + 1 or alike >= 0.25):
+        if given_up & chosen and (len(given_up) <= 2 or alike >= 0.25):
             return "supersedes"
         return "supersedes" if _contradicts(earlier.text, later.text) else "none"
     return "conflict" if _contradicts(earlier.text, later.text) else "none"

@@ -24,7 +24,7 @@ _LOG_LABELS = re.compile(
     r"(?i)context|key exchanges?|decisions?(?: made)?|lessons?(?: learned)?"
     r"|gotchas?|action items?|to ?do|tasks?|project"
 )
-_FIELDS = re.compile(r"(?:\s*:?[A-Za-z][\w-]*:.*(?:\n[ \t]+.*)*(?:\n|\Z)){2,}")
+_FIELDS = re.compile(r"(?:\s*+:?[A-Za-z][\w-]*+:.*+(?:\n[ \t].*+)*+(?:\n|\Z)){2,}+")
 _BOILERPLATE = re.compile(
     r"(?i)public domain|all rights reserved|copyright (?:\(c\)|©|\d)|licen[sc]ed under|\bCC0\b|creative commons"
     r"|\bthanks (?:go|also|are due)\b|^(?:many |special )?thanks\b|\b(?:to|i|we) thank\b"

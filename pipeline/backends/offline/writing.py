@@ -32,10 +32,13 @@ def roll_up(request: RollUp) -> Summary:
 
 
 def write_part(request: WritePart) -> DraftArticle:
-    opening = max(
-        request.claims,
-        key=lambda claim: _as_opening(claim.text, claim.group, request.topic) + _fitness(claim, request.topic),
-    )
+    home = next((claim for claim in request.claims if _is_home(claim.title, request.topic)), None)
+
+    def merit(claim: ShownClaim) -> float:
+        unfit = 4 * (claim.kind == "snippet") + 4 * claim.disputed + (claim.kind == "proposal")
+        return _as_opening(claim.text, claim.group, claim.title, request.topic) + 2 * (claim is home) - unfit
+
+    opening = max(request.claims, key=merit)
     rest = [claim for claim in request.claims if claim is not opening or not request.whole or claim.kind == "snippet"]
     sections = []
     for _, members in groupby(rest, lambda claim: claim.group):
@@ -50,12 +53,14 @@ def write_part(request: WritePart) -> DraftArticle:
 
 def write_lead(request: WriteLead) -> DraftParagraph:
     groups = {heading: group for group, heading in GROUPS.items()}
-    best = max(request.points, key=lambda point: _as_opening(point.text, groups[point.group], request.topic))
+    best = max(
+        request.points, key=lambda point: _as_opening(point.text, groups[point.group], point.title, request.topic)
+    )
     return DraftParagraph(statements=[DraftStatement(text=best.text, claims=[best.number])])
 
 
 def write_connection(request: WriteConnection) -> DraftConnection:
-    relating = [claim for claim in request.claims if _relates(claim.text, request.first, request.second)]
+    relating = [claim for claim in request.claims if _relates(claim, request.first, request.second)]
     statements = [DraftStatement(text=_sentence(claim), claims=[claim.number]) for claim in relating]
     return DraftConnection(related=len(relating) > 1, statements=statements if len(relating) > 1 else [])
 
@@ -74,33 +79,32 @@ def _sentence(claim: ShownClaim) -> str:
     return claim.text if re.search(r"[.!?:。！？][\"')”]*$", claim.text) else f"{claim.text}."
 
 
-def _as_opening(text: str, group: str, topic: str) -> float:
-    """Highest for a short sentence that starts with the topic and says what it is."""
-    name = terms(topic)
-    defines = DEFINES.match(text)
-    subject = terms(defines[0]) if defines else frozenset()
-    early = name <= {stem(word) for word in words(text)[: len(name) + 2]}
+def _is_home(title: str, topic: str) -> bool:
+    """Whether a source is named for the topic, in full or as the abbreviation in its title."""
+    return bool(terms(topic)) and terms(topic) in map(terms, re.split(r"[():]", title))
+
+
+def _as_opening(text: str, group: str, title: str, topic: str) -> float:
+    """Highest for a short sentence from the topic's own note that starts with it and says what it is."""
+    name, defines = terms(topic), DEFINES.match(text)
+    start = re.sub(r"(?i)^(?:an?|the) ", "", text)
     return (
-        (4 if name == subject else 1) * (bool(name) and name <= subject and len(subject) <= len(name) + 1)
-        + 2 * early
+        4 * bool(name and defines and name == terms(defines[0]))
+        + 1.5 * (name == {stem(word) for word in words(start)[: len(name)]})
         + (name <= terms(text))
-        + {"decisions": 1.5, "overview": 1.5, "retired": -4}.get(group, 0)
+        + (3 if _is_home(title, topic) else 1.5 * (name <= terms(title)))
+        + {"decisions": 1.5, "overview": 2, "retired": -4}.get(group, 0)
         - abs(len(text) - 130) / 250
+        - 2 * (not text[0].isalnum() and text[0] != "`")
     )
 
 
-def _fitness(claim: ShownClaim, topic: str) -> float:
-    is_home = terms(topic) <= terms(claim.title)
-    opens_home = is_home and claim.group == "overview" and claim.number == 1
-    return (
-        1.5 * is_home + 2 * opens_home - 4 * (claim.kind == "snippet") - 4 * claim.disputed - (claim.kind == "proposal")
-    )
-
-
-def _relates(text: str, first: str, second: str) -> bool:
-    """Whether a verb of relation stands between the two names."""
-    found = words(text)
+def _relates(claim: ShownClaim, first: str, second: str) -> bool:
+    """Whether a verb of relation stands between the two names. A note's own subject may go unsaid."""
+    found = words(claim.text)
     stems = [stem(word) for word in found]
-    wanted = [stem(words(name)[-1]) for name in (first, second) if words(name)]
-    places = sorted(stems.index(word) for word in wanted if word in stems)
-    return len(places) == 2 and bool(_RELATES.search(" ".join(found[places[0] + 1 : places[1]])))
+    places = []
+    for name in (first, second):
+        head = stem("".join(words(name)[-1:]))
+        places += [stems.index(head)] if head in stems else [-1] if _is_home(claim.title, name) else []
+    return len(places) == 2 and bool(_RELATES.search(" ".join(found[min(places) + 1 : max(*places, 0)])))
