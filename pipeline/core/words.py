@@ -76,6 +76,11 @@ def terms(text: str) -> frozenset[str]:
     )
 
 
+def opens_with(sentence: str, name: str) -> bool:
+    wanted = [stem(word) for word in words(name)]
+    return [stem(word) for word in words(re.sub(r"(?i)^(?:an?|the) ", "", sentence))[: len(wanted)]] == wanted
+
+
 def likeness(left: frozenset[str], right: frozenset[str]) -> float:
     """Dice's coefficient: 0 with nothing in common, 1 when equal."""
     return 2 * len(left & right) / (len(left) + len(right) or 1)

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 
+from pipeline.backends import is_offline
 from pipeline.core.digests import digest
 from pipeline.core.records import Claim
 from pipeline.core.runs import Rank, cut_into_runs
-from pipeline.core.words import shorten
+from pipeline.core.words import opens_with, shorten, terms
 from pipeline.link.reconcile import Standing
 from pipeline.link.shown import article_order, group_of, show, shown_size
 from pipeline.link.statements import Statement, as_it_stands, check_statements
@@ -69,9 +70,7 @@ def write_article(title: str, path: str, claims: Sequence[Claim], standing: Stan
         # Prose might present a reversed decision as current, and would be paid for twice. A list gives the dates.
         return Article([], _listed(current), waiting=True)
     if len(current) <= FEW_CLAIMS:
-        opening = [
-            claim for claim in current[:1] if claim.kind not in ("snippet", "proposal") and group_of(claim) != "retired"
-        ]
+        opening = [claim for claim in current[:1] if _can_open(claim, title)]
         return Article([*map(as_it_stands, opening)], _listed(current[len(opening) :]))
     runs = _cut_parts(current)
     parts = [sorted((item.claim for item in run), key=article_order) for run in runs]
@@ -97,6 +96,14 @@ def write_article(title: str, path: str, claims: Sequence[Claim], standing: Stan
         nodes = yield from _reduce(title, path, nodes, article)
     article.lead = nodes[0].points
     return article
+
+
+def _can_open(claim: Claim, title: str) -> bool:
+    """A model words a claim to stand alone. A sentence lifted offline may be about something else entirely."""
+    if claim.kind in ("snippet", "proposal") or group_of(claim) == "retired":
+        return False
+    is_about_it = group_of(claim) == "decisions" or opens_with(claim.text, title) or terms(title) == terms(claim.title)
+    return is_about_it or not is_offline(claim.maker)
 
 
 def _cut_parts(claims: Sequence[Claim]) -> list[Sequence[_Filed]]:
@@ -140,7 +147,7 @@ def _check_part(
     printed = [s for passage in passages for paragraph in passage.paragraphs for s in paragraph]
     cited = {claim.id for statement in printed + (lead if whole else []) for claim in statement.claims}
     passages += _listed([claim for claim in part if claim.id not in cited])
-    return lead or ([] if whole else printed[:1]), passages
+    return lead or (printed[:1] if answer.reply.lead and not whole else []), passages
 
 
 def _listed(claims: Sequence[Claim]) -> list[Passage]:

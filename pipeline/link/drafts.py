@@ -1,5 +1,6 @@
 """Lay out the body of each kind of page. A draft lacks only what depends on the other pages."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -88,9 +89,9 @@ def topic_draft(topic: Topic, linked: Linked, connections: Sequence[Named], pros
     lists.append(("Sources", [pen.link(page) for page in by_title(linked.sources[path][1] for path in topic.sources)]))
     body = fill("topic", title=_heading(named.title), label=pen.label, blocks=blocks, conflicts=sides, lists=lists)
     makers = article.makers or {claim.maker for claim in topic.claims}
-    latest = standing.ended_by.get(topic.claims[-1].id, topic.claims[-1])
-    opening = article.lead[0].text if article.lead else latest.text
+    opening = article.lead[0].text if article.lead else ""
     front = _front("entity" if "/entities/" in named.path else "concept", named, opening, makers)
+    front["description"] = front["description"] or _provenance(topic, linked)
     front["aliases"] = sorted(
         {name.lower(): name for name in topic.names if name.lower() != named.title.lower()}.values()
     )
@@ -157,6 +158,13 @@ def _passage_blocks(passage: Passage, prose: Prose) -> list[str]:
         opening, speaker = f"**{said_by}:** " if said_by != speaker else "", said_by
         blocks += [opening + prose.paragraph(paragraph), *prose.snippets(paragraph)]
     return blocks
+
+
+def _provenance(topic: Topic, linked: Linked) -> str:
+    """For a page with no lead, the sources that say most tell a reader more than any one of its claims would."""
+    sources = Counter(linked.sources[claim.source][1].title for claim in topic.claims)
+    more = f" and {len(sources) - 2} more" if len(sources) > 2 else ""
+    return f"From {'; '.join(shorten(title, 70) for title, _ in sources.most_common(2))}{more}"
 
 
 def _side(claim: Claim, prose: Prose) -> str:

@@ -38,8 +38,9 @@ def plan_pages(sources: Sequence[Summarized], settings: TopicSettings, records: 
     main_topics = {_main_topic(source, topics) for source in sources}
 
     def earns_page(topic: Topic) -> bool:
-        # A key phrase that one source uses in passing is seldom a topic, whereas a model names topics on purpose.
-        is_aside = topic not in main_topics and len({claim.source for claim in topic.claims}) == 1
+        # A model names topics on purpose. A key phrase needs more if it is one word, or stands in one source only.
+        is_word = topic.kind == "concept" and " " not in topic.names[0]
+        is_aside = topic not in main_topics and (is_word or len({claim.source for claim in topic.claims}) == 1)
         is_doubtful = is_aside and is_offline(topic.claims[0].maker)
         # A conflict or a reversal needs a page to be seen on, however few the claims.
         is_contested = len(topic.claims) > 1 and any(map(standing.is_contested, topic.claims))

@@ -16,15 +16,15 @@ Form = Literal["code", "name", "phrase"]
 DETERMINERS = frozenset("a an the each every its their our this any no".split())
 DOCUMENT_WORDS = frozenset(
     """abstract acknowledgement acknowledgment addition advantage alternative answer appendix approach article
-    aspect author background bar baz benefit case change chapter checklist comment conclusion context copyright day
-    definition description detail difference disadvantage discussion document draft effect end example fact faq
-    figure foo footnote form goal idea implementation index introduction issue item kind log meeting motivation
-    note objection option overview page paper part people place plan point post problem proposal purpose question
-    rationale readme reason reference report result scope section sense session situation solution sort source
-    spam specification status step suggestion summary support table term todo topic use usage user version week
-    work xxx year self true false none null must should shall may ok
-    monday tuesday wednesday thursday friday saturday sunday january february march april june july august
-    september october november december""".split()
+    aspect author background bar baz benefit case change chapter checklist comment conclusion context
+    copyright day definition description detail difference disadvantage discussion document draft effect end
+    example fact faq figure foo footnote form goal idea implementation index introduction issue item kind
+    log mechanism meeting motivation note objection option overview page paper part people place plan point
+    post problem proposal purpose question rationale readme reason reference report result scope section
+    sense session situation solution sort source spam specification status step suggestion summary support
+    table term todo topic use usage user version week work xxx year self true false none null must should
+    shall may ok monday tuesday wednesday thursday friday saturday sunday january february march april june
+    july august september october november december""".split()
 )
 """Words for the parts of any document, whatever its subject. No topic is one of them, or ends in one."""
 
@@ -95,6 +95,8 @@ def _form(before: str, token: str, after: str, lexicon: Lexicon, heading: bool) 
         bare = token.strip("`").removesuffix("()")
         is_name = _IDENTIFIER.fullmatch(bare) and 2 < len(bare) <= 40 and not lexicon.is_filler(bare.lower())
         return "code" if is_name else None
+    if token in ("van", "von", "de", "der") and before.istitle() and after.istitle():
+        return "name"
     if re.match(f"[{CJK}]", token):
         return None if len(token) < 2 else "name" if re.match(_KATAKANA, token) else "phrase"
     if not token[:1].isalpha() or "/" in token or (lexicon.is_filler(word) if token[1:] else token not in "CR"):

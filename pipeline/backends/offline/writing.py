@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from pipeline.backends.offline.cues import DEFINES
-from pipeline.core.words import stem, terms, words
+from pipeline.core.words import figures, opens_with, stem, terms, words
 from pipeline.model.replies import (
     DraftArticle,
     DraftConnection,
@@ -32,30 +32,29 @@ def roll_up(request: RollUp) -> Summary:
 
 
 def write_part(request: WritePart) -> DraftArticle:
+    """With no lead at all where no sentence can serve as one."""
     home = next((claim for claim in request.claims if _is_home(claim.title, request.topic)), None)
-
-    def merit(claim: ShownClaim) -> float:
-        unfit = 4 * (claim.kind == "snippet") + 4 * claim.disputed + (claim.kind == "proposal")
-        return _as_opening(claim.text, claim.group, claim.title, request.topic) + 2 * (claim is home) - unfit
-
-    opening = max(request.claims, key=merit)
-    rest = [claim for claim in request.claims if claim is not opening or not request.whole or claim.kind == "snippet"]
+    merits = {
+        claim: merit + 2 * (claim is home) - (claim.kind == "proposal")
+        for claim in request.claims
+        if (merit := _as_opening(claim.text, claim.group, claim.title, request.topic))
+        and claim.kind != "snippet"
+        and not claim.disputed
+    }
+    lead = [max(merits, key=merits.__getitem__)] if merits else []
+    rest = [claim for claim in request.claims if not request.whole or claim not in lead]
     sections = []
     for _, members in groupby(rest, lambda claim: claim.group):
         paragraphs = []
-        for _, same in groupby(
-            members, lambda claim: (claim.title, claim.date, claim.project, claim.kind == "proposal")
-        ):
+        for _, same in groupby(members, lambda c: (c.title, c.date, c.project, c.kind == "proposal")):
             paragraphs += _paragraphs(list(same))
         sections.append(DraftSection(heading="", paragraphs=paragraphs))
-    return DraftArticle(lead=[DraftStatement(text=_sentence(opening), claims=[opening.number])], sections=sections)
+    return DraftArticle(lead=[DraftStatement(text=_sentence(c), claims=[c.number]) for c in lead], sections=sections)
 
 
 def write_lead(request: WriteLead) -> DraftParagraph:
     groups = {heading: group for group, heading in GROUPS.items()}
-    best = max(
-        request.points, key=lambda point: _as_opening(point.text, groups[point.group], point.title, request.topic)
-    )
+    best = max(request.points, key=lambda p: _as_opening(p.text, groups[p.group], p.title, request.topic))
     return DraftParagraph(statements=[DraftStatement(text=best.text, claims=[best.number])])
 
 
@@ -85,15 +84,25 @@ def _is_home(title: str, topic: str) -> bool:
 
 
 def _as_opening(text: str, group: str, title: str, topic: str) -> float:
-    """Highest for a short sentence from the topic's own note that starts with it and says what it is."""
+    """Zero for a sentence unfit to open; highest for one from the topic's own note that says what it is."""
     name, defines = terms(topic), DEFINES.match(text)
-    start = re.sub(r"(?i)^(?:an?|the) ", "", text)
+    is_definition = bool(defines and name == terms(defines[0]) and figures(defines[0]) == figures(topic))
+    is_home = _is_home(title, topic)
+    # A title that is little more than the name, such as "Simple generators".
+    is_near_home = (
+        bool(name) and name <= terms(title) & terms(text) and len(terms(title.rpartition(": ")[2]) - name) < 2
+    )
+    if group == "retired" or not (
+        is_definition or group == "decisions" or is_home or (is_near_home and group == "overview")
+    ):
+        return 0
     return (
-        4 * bool(name and defines and name == terms(defines[0]))
-        + 1.5 * (name == {stem(word) for word in words(start)[: len(name)]})
+        10
+        + (4 if is_definition else -2 * bool(defines and not is_home))
+        + 1.5 * opens_with(text, topic)
         + (name <= terms(text))
-        + (3 if _is_home(title, topic) else 1.5 * (name <= terms(title)))
-        + {"decisions": 1.5, "overview": 2, "retired": -4}.get(group, 0)
+        + (3 if is_home else 1.5 * is_near_home)
+        + {"decisions": 1.5, "overview": 2}.get(group, 0)
         - abs(len(text) - 130) / 250
         - 2 * (not text[0].isalnum() and text[0] != "`")
     )
