@@ -6,11 +6,14 @@
                                                      wiki/entities/
                                                      wiki/connections/
 
+    Last, lint checks it all.
+
     target      code                  model calls, each cached in .build-cache/replies/
     read        pipeline/read/        none
     summarize   pipeline/summarize/   extract (a section), rollup (a long source)
     link        pipeline/link/        names, reconcile, article (a part), lead, connection
     index       pipeline/index/       none
+    lint        pipeline/lint/        none; with `wikimake lint --deep`: verify, reconcile, questions
 
 The tasks are declared in pipeline/graph.py, which ships in the package so that every vault runs the same graph.
 """

@@ -83,9 +83,7 @@ def main():
     server = FakeServer()
     imitate_a_real_model(server.model)
     with tempfile.TemporaryDirectory() as scratch:
-        for name in [name for name in os.environ if name.startswith("ANTHROPIC_")]:
-            del os.environ[name]
-        os.environ.update(server.environment, HOME=scratch, USERPROFILE=scratch)
+        server.stand_in_for_the_api(os.environ, home=scratch)
         vault = Vault(Path(scratch, "vault"), options.backend)
         vault.edit("wikimake.toml", "day = 30", "day = 1000")
         for file in (file for file in options.folder.rglob("*") if file.is_file()):

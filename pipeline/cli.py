@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from pipeline import __version__
-from pipeline.core.errors import BuildError, describe, printable, suggest
+from pipeline.core.errors import BuildError, Halted, UsageError, describe, printable, suggest
 from pipeline.core.words import count
 from pipeline.vault.choices import BACKENDS, MAX_JOBS, TARGETS
 from pipeline.vault.layout import RAW, SETTINGS, Vault
@@ -27,6 +27,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (BuildError, OSError) as error:
         print(printable(f"error: {describe(error)}"), file=sys.stderr)
         return getattr(error, "exit_code", 1)
+    except Halted as halt:
+        return halt.exit_code
     except KeyboardInterrupt:
         return 130
     return code
@@ -46,29 +48,50 @@ def parser() -> argparse.ArgumentParser:
     init = command("init", _init, "lay out a vault, overwriting nothing")
     init.add_argument("folder", nargs="?", type=Path, default=Path(), metavar="DIR")
     init.add_argument("--backend", choices=BACKENDS, help="default: ask on a terminal, otherwise offline")
+    init.add_argument("--pre-commit", action="store_true", help="also write a pre-commit configuration that runs lint")
+    init.add_argument(
+        "--github", metavar="REQUIREMENT", help="also write a workflow that runs lint after `pip install REQUIREMENT`"
+    )
 
     build = command("build", _build, "bring the wiki up to date")
-    build.add_argument("targets", nargs="*", type=_target, metavar="TARGET", help=f"{', '.join(TARGETS)} (default)")
+    build.add_argument(
+        "targets", nargs="*", type=_target, metavar="TARGET", help=f"{', '.join(TARGETS)}; default: index"
+    )
     build.add_argument("-j", "--jobs", type=_within(int, 1, MAX_JOBS), metavar="N", help="calls in flight")
     build.add_argument("--dry-run", action="store_true", help="say what is stale and why; send and write nothing")
     build.add_argument("--frozen", action="store_true", help="use the cache only; a missing reply fails")
     build.add_argument("--max-cost", type=_within(float, 0, 1e6), metavar="USD", help="the cap for this build")
     build.add_argument("--backend", choices=BACKENDS, help=f"use this one, whatever {SETTINGS} says")
 
+    lint = command("lint", _lint, "check the vault, or the links and front matter of any folder of Markdown")
+    lint.add_argument("folder", nargs="?", type=Path, metavar="DIR")
+    lint.add_argument("--deep", action="store_true", help="ask the model whether statements hold and pages agree")
+    lint.add_argument("--fix", action="store_true", help="rebuild what the cache allows, and repair clear-cut links")
+    lint.add_argument("--strict", action="store_true", help="fail on warnings too")
+    lint.add_argument("--format", choices=("text", "json", "github"), default="text")
+    lint.add_argument("--tracked", action="store_true", help="see only the files that git tracks")
+    lint.add_argument("--max-cost", type=_within(float, 0, 1e6), metavar="USD", help="the cap for --deep")
+
+    why = command("why", _why, "show where each statement of a page comes from, and whether it is stale")
+    why.add_argument("page", metavar="PAGE", help="its path, name or title")
+
     status = command("status", _status, "show what is stale and why, the spend, and the last good build")
     gc = command("gc", _gc, "delete the cache entries that the wiki no longer rests on")
     gc.add_argument("--dry-run", action="store_true", help="only count them")
-    for each in (build, status, gc):
+    for each in (build, why, status, gc):
         each.add_argument("--json", action="store_true", help="print the result as JSON")
     return root
 
 
 def _init(options: argparse.Namespace) -> int:
+    from pipeline.vault import gates
     from pipeline.vault.create import create_vault
 
     folder = (options.vault or Path()) / options.folder
     asks = not options.backend and sys.stdin.isatty() and sys.stdout.isatty() and not (folder / SETTINGS).exists()
-    outcomes = create_vault(folder, _ask_backend() if asks else options.backend or "offline")
+    extras = {gates.PRE_COMMIT: gates.PRE_COMMIT_CONFIG} if options.pre_commit else {}
+    extras |= {gates.WORKFLOW: gates.workflow(options.github)} if options.github else {}
+    outcomes = create_vault(folder, _ask_backend() if asks else options.backend or "offline", extras)
     for path, outcome in outcomes.items():
         print(f"{path}: {outcome}")
     if options.backend and outcomes[SETTINGS] != "created":
@@ -90,11 +113,11 @@ def _ask_backend() -> str:
 
 
 def _build(options: argparse.Namespace) -> int:
-    from pipeline import commands
     from pipeline.build.session import BUILD, DRY_RUN, FROZEN, Mode
+    from pipeline.commands import building
 
     mode = FROZEN if options.frozen else DRY_RUN if options.dry_run else BUILD
-    session = commands.build(
+    session = building.build(
         Vault.find(options.vault),
         options.targets,
         Mode(mode.on_miss, writes=not options.dry_run),
@@ -103,17 +126,49 @@ def _build(options: argparse.Namespace) -> int:
         max_cost=options.max_cost,
     )
     if options.json and session.exit_code != 2:
-        print(json.dumps(session.report.as_json()))
+        findings = {"findings": [vars(finding) for finding in session.verdict.findings]} if session.verdict else {}
+        print(json.dumps(session.report.as_json() | findings))
     elif not session.halted:
-        print(printable(session.report.plan() if options.dry_run else session.report.summary()))
+        print(printable(session.report.plan()) if options.dry_run else session.summary())
     return session.exit_code
 
 
-def _status(options: argparse.Namespace) -> int:
-    from pipeline import commands
-    from pipeline.build.report import dollars
+def _lint(options: argparse.Namespace) -> int:
+    from pipeline.commands import linting
 
-    session, status = commands.status(Vault.find(options.vault))
+    if options.folder and (options.deep or options.fix or options.tracked):
+        raise UsageError("--deep, --fix and --tracked work on a vault, not on DIR. Name the vault with -C.")
+    if options.fix and options.tracked:
+        raise UsageError("--fix builds from all sources, so it cannot go with --tracked.")
+    if options.folder:
+        root = (options.vault or Path()) / options.folder
+        verdict, complete = linting.lint_any_folder(root), True
+    else:
+        vault = Vault.find(options.vault)
+        root, vault = vault.root, linting.as_git_sees_it(vault) if options.tracked else vault
+        if options.fix:
+            linting.fix(vault, lambda said: print(printable(said), file=sys.stderr))
+        verdict, complete = linting.lint(vault, deep=options.deep, max_cost=options.max_cost)
+    if options.format == "github":
+        print(printable(verdict.as_annotations(root)))
+    else:
+        print(verdict.as_json() if options.format == "json" else printable(verdict.as_text()))
+    return int(verdict.fails(strict=options.strict) or not complete)
+
+
+def _why(options: argparse.Namespace) -> int:
+    from pipeline.commands import why
+
+    answer = why.why(Vault.find(options.vault), options.page)
+    print(json.dumps(answer) if options.json else printable(why.as_text(answer)))
+    return 0
+
+
+def _status(options: argparse.Namespace) -> int:
+    from pipeline.build.report import dollars
+    from pipeline.commands import building
+
+    session, status = building.status(Vault.find(options.vault))
     if session.halted:
         return session.exit_code
     if options.json:
@@ -128,9 +183,9 @@ def _status(options: argparse.Namespace) -> int:
 
 
 def _gc(options: argparse.Namespace) -> int:
-    from pipeline import commands
+    from pipeline.commands import building
 
-    session, unused = commands.collect_garbage(Vault.find(options.vault), dry_run=options.dry_run)
+    session, unused = building.collect_garbage(Vault.find(options.vault), dry_run=options.dry_run)
     if not session.halted:
         said = f"{'Would remove' if options.dry_run else 'Removed'} {count(len(unused), 'unused cache file')}."
         print(json.dumps({"removed": [] if options.dry_run else unused, "unused": unused}) if options.json else said)

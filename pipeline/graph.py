@@ -24,9 +24,10 @@ def graph(session: Session, finished: Callable[[], None] = lambda: None) -> dict
         yield target(session, "link", stages.link, "summarize", doc="Write topic articles, connections and links")
         yield target(session, "index", stages.index, "link", doc="Write the indexes; remove pages no source supports",
                      clean=[lambda dryrun: clean(session, dry_run=dryrun)])  # fmt: skip
+        yield target(session, "lint", stages.lint, "index", doc="Check links, citations and freshness; fail on errors")
 
     config = {
-        "default_tasks": ["index"],
+        "default_tasks": ["lint"],
         "num_process": session.settings.jobs,
         "par_type": "thread",
         "continue": True,
@@ -46,4 +47,4 @@ def dodo(file: str) -> dict[str, Any]:
     except UsageError as error:
         print(f"error: {error}", file=sys.stderr)
         raise SystemExit(error.exit_code) from None
-    return graph(session, lambda: None if session.halted else print(session.report.summary()))
+    return graph(session, lambda: None if session.halted else print(session.summary()))

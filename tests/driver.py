@@ -8,6 +8,7 @@ import re
 import shutil
 import subprocess
 import sys
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
@@ -68,6 +69,23 @@ class Vault:
         out, err = process.communicate(timeout=120)
         assert "Traceback" not in err, err
         return Result(process.returncode, out, err)
+
+    def git(self, *arguments, check=True):
+        command = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.org", *map(str, arguments)]
+        return subprocess.run(command, cwd=self.root, check=check, capture_output=True, encoding="utf-8")
+
+    def commit(self, *, check=True):
+        self.git("add", "-A")
+        return self.git("commit", "-m", "Change", check=check)
+
+    def lint(self, *arguments):
+        """The findings by rule, and under `code` the exit code."""
+        result = self.run("lint", "--format", "json", *arguments)
+        found = defaultdict(list, code=result.code)
+        for finding in result["findings"]:
+            found[finding["rule"]].append(finding)
+        found["errors"] = {finding["rule"] for finding in result["findings"] if finding["severity"] == "error"}
+        return found
 
     def write(self, path, content):
         (self.root / path).parent.mkdir(parents=True, exist_ok=True)

@@ -71,6 +71,14 @@ class FakeModel:
     def connection(self, material):
         return {"related": True, "statements": self.statements(material)}
 
+    def verify(self, material):
+        found = re.findall(r"(?m)^Statement (\d+): (.*)", material)
+        checks = [{"statement": int(n), "reason": "No elves.", "supported": "elves" not in text} for n, text in found]
+        return {"checks": checks}
+
+    def questions(self, material):
+        return {"questions": [f"What is the {gap}?" for gap in re.findall("Never explained: (.*)", material)]}
+
 
 def relation(earlier, later):
     if "dropped" in later and "decided" in earlier:

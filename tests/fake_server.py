@@ -20,6 +20,8 @@ KINDS = {
     ("lead", "sections"): "article",
     ("statements",): "lead",
     ("related", "statements"): "connection",
+    ("checks",): "verify",
+    ("questions",): "questions",
 }
 
 
@@ -58,6 +60,12 @@ class FakeServer(ThreadingHTTPServer):
         self.model, self.script, self.seen, self.refused = FakeModel(), lambda seen: None, [], []
         self.environment = {"ANTHROPIC_BASE_URL": f"http://127.0.0.1:{self.server_port}", "ANTHROPIC_API_KEY": KEY}
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def stand_in_for_the_api(self, environment, home):
+        """For a benchmark, so that no real credential or address is in reach."""
+        for name in [name for name in environment if name.startswith("ANTHROPIC_")]:
+            del environment[name]
+        environment.update(self.environment, HOME=home, USERPROFILE=home)
 
     def take(self):
         """The requests since the last time."""

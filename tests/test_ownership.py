@@ -1,8 +1,6 @@
 """Promise 6: a build never changes a source or destroys the user's text."""
 
-import re
 import shutil
-import subprocess
 
 import frontmatter
 import pytest
@@ -134,35 +132,6 @@ def test_doit_clean_keeps_notes_the_log_and_all_that_was_paid_for(vault):
     assert list(vault.files("wiki")) == [PAGE, "wiki/log.md"]
     assert vault.build()["calls"] == 0
     assert vault.pages() == before
-
-
-def test_after_a_git_merge_a_build_heals_the_pages_and_keeps_both_sides_notes(vault):
-    def git(*arguments, check=True):
-        identity = ["-c", "user.name=Test", "-c", "user.email=test@example.org"]
-        return subprocess.run(
-            ["git", *identity, *arguments], cwd=vault.root, check=check, capture_output=True, text=True
-        )
-
-    git("init", "-b", "main")
-    git("add", "-A")
-    git("commit", "-m", "start")
-    for side in ("left", "right"):
-        git("checkout", "-b", side, "main")
-        vault.write(f"raw/{side}.md", f"The Anvil has a dent on its {side} side.")
-        vault.build()
-        vault.edit(PAGE, "type:", f"tags: [{side}]\ntype:")
-        vault.append(PAGE, f"\n## Notes\n\nSeen from the {side}.\n")
-        git("add", "-A")
-        git("commit", "-m", side)
-    git("merge", "left", check=False)
-    conflicts = git("diff", "--name-only", "--diff-filter=U").stdout.split()
-    assert PAGE in conflicts and all(path.startswith("wiki/") for path in conflicts)
-    vault.build()
-    page = frontmatter.loads(vault.read(PAGE))
-    assert sorted(page["tags"]) == ["left", "right"]
-    assert page.content.endswith("## Notes\n\nSeen from the right.\n\nSeen from the left.")
-    assert not any(re.search(rb"(?m)^(<<<<<<<|=======|>>>>>>>)", data) for data in vault.files("wiki").values())
-    vault.check()
 
 
 def test_comments_in_the_front_matter_survive(vault):

@@ -72,6 +72,8 @@ def test_any_series_of_changes_gives_the_bytes_of_a_clean_build(server, tmp_path
         assert clean.pages() == vault.pages()
         assert clean.files(".build-cache/names") == vault.files(".build-cache/names")
         vault.check()
+    assert vault.lint()["errors"] == set()
+    assert clean.lint() == vault.lint()
 
 
 def test_the_fake_model_does_word_its_replies_differently(built, tmp_path):

@@ -25,6 +25,7 @@ def test_the_example_wiki_and_its_cache_are_current(tmp_path):
     assert (result["written"], result["removed"], result["warnings"]) == ([], [], [])
     assert example.run("gc", "--json")["removed"] == []
     assert "## Conflicts" in example.text() and "**Superseded" in example.text()
+    assert example.lint()["errors"] == set()
     example.check()
 
 

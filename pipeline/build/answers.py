@@ -31,6 +31,8 @@ class Answers:
         self._guesser = Backends()
         self.used: set[str] = set()
         """The cache entries that the wiki rests on."""
+        self.owed: dict[str, str] = {}
+        """The files that wait for a reply, and why it is not in the cache."""
 
     def run(self, stage: str, job: Job[T], on_miss: OnMiss) -> Waves[T]:
         """Each time the job needs replies that the cache lacks, their calls are one wave."""
@@ -65,6 +67,7 @@ class Answers:
                 else:
                     if on_miss != "pass":
                         self._report.failed.setdefault(call.request.about, reasons[call.key])
+                    self.owed.setdefault(call.request.about, self._why_stale(call))
                     answers.append(self._stand_in(call))
 
     def still_hold(self, entries: Iterable[str]) -> bool:
@@ -87,7 +90,9 @@ class Answers:
         steps, kinds = [], Counter[str]()
         for call in calls:
             kinds[call.request.name] += 1
-            steps.append(Step(f"{call.request.name}-{call.key}", partial(make, call), (template_path(call.request),)))
+            steps.append(
+                Step(f"{call.request.name}-{call.key}", partial(make, call), self._prompts.files_of(call.request))
+            )
         return Wave(f"{stage}: " + ", ".join(count(n, f"{kind} call") for kind, n in kinds.items()), steps)
 
     def _stand_in(self, call: Call) -> Answer[Any] | None:

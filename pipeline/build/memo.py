@@ -4,14 +4,12 @@ Nothing here is paid for or committed. A memo that is missing, damaged or out of
 """
 
 from collections.abc import Collection
-from functools import cache
-from pathlib import Path
 from typing import Generic, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-import pipeline
-from pipeline.core.digests import digest, digest_bytes
+from pipeline.core.digests import digest
+from pipeline.vault.fingerprint import code_digest
 from pipeline.vault.layout import LOCAL, Vault
 
 T = TypeVar("T")
@@ -43,9 +41,3 @@ class Memos(Generic[T]):
         """A removed source's text must not live on here."""
         for path in self._present.difference(paths):
             self._vault.remove(path)
-
-
-@cache
-def code_digest() -> str:
-    files = sorted(file for file in Path(pipeline.__file__).parent.rglob("*") if file.suffix in (".py", ".j2"))
-    return digest_bytes(b"".join(file.read_bytes() for file in files))

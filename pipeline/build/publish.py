@@ -8,10 +8,10 @@ from pipeline.build.lock import locked
 from pipeline.build.session import Session
 from pipeline.build.steps import Step, Wave, Waves
 from pipeline.core.words import count
-from pipeline.index.log import LOG, extend_log
+from pipeline.index.log import extend_log
 from pipeline.pages.page import Page
 from pipeline.pages.shelf import Change
-from pipeline.vault.layout import RAW
+from pipeline.vault.layout import LOG, RAW
 
 _WHY = {
     "created": "the page is missing",

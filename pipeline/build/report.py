@@ -39,6 +39,9 @@ class Report:
 
         return {name: plain(value) for name, value in vars(self).items()}
 
+    def spending(self) -> str:
+        return f"{count(self.calls, 'call')}, {dollars(self.cost_usd)}."
+
     def summary(self) -> str:
         return (
             f"{count(self.pages, 'page')} from {count(self.sources, 'source')}: "

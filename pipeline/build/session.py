@@ -3,29 +3,32 @@
 import os
 import signal
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 
 from pipeline.backends import Backends, engines_for
 from pipeline.build.answers import Answers, OnMiss
-from pipeline.build.fingerprint import GoodBuild, fingerprint, last_good_build, record_good_build
+from pipeline.build.last_build import GoodBuild, last_good_build, record_good_build
 from pipeline.build.lock import locked
 from pipeline.build.progress import Progress
 from pipeline.build.report import Report
-from pipeline.core.errors import BuildError, describe
+from pipeline.core.errors import BuildError, describe, printable
+from pipeline.link.statements import Statement
+from pipeline.lint.expected import Expected, load_expected, save_expected
+from pipeline.lint.findings import Verdict
 from pipeline.model.budget import Budget
 from pipeline.model.cache import ReplyCache
 from pipeline.model.caller import Caller
 from pipeline.model.prompts import Prompts
-from pipeline.model.requests import REQUESTS
 from pipeline.pages.names import NameRecords
 from pipeline.pages.pen import Style
 from pipeline.pages.shelf import Shelf
 from pipeline.vault.choices import TARGETS, Target
+from pipeline.vault.fingerprint import cache_digest, inputs_digest, wiki_digest
 from pipeline.vault.layout import CACHE, WIKI, Vault
-from pipeline.vault.settings import Settings
+from pipeline.vault.settings import Settings, load_settings
 
 _COUNTS = ("cached", "sources", "pages", "claims", "dropped_claims")
 INTERRUPTED = 130
@@ -35,10 +38,12 @@ INTERRUPTED = 130
 class Mode:
     on_miss: OnMiss
     writes: bool
+    deep: bool = False
+    """Whether lint's own requests may be sent."""
 
 
-BUILD, FROZEN = Mode("call", writes=True), Mode("fail", writes=True)
-DRY_RUN, SURVEY = Mode("guess", writes=False), Mode("pass", writes=False)
+BUILD, FROZEN, MEND = Mode("call", writes=True), Mode("fail", writes=True), Mode("pass", writes=True)
+DRY_RUN, SURVEY, DEEP = Mode("guess", writes=False), Mode("pass", writes=False), Mode("pass", writes=False, deep=True)
 
 
 class Session:
@@ -46,7 +51,7 @@ class Session:
         self.vault, self.settings, self.mode = vault, settings, mode
         self.goal: Target = TARGETS[-1]
         self.report = Report()
-        self.progress = Progress(quiet=not mode.writes)
+        self.progress = Progress(quiet=not (mode.writes or mode.deep))
         self.style = Style(settings.links == "wiki", settings.labels)
         self.shelf = Shelf(vault)
         self.error: BuildError | None = None
@@ -54,24 +59,32 @@ class Session:
         self.caller: Caller | None = None
         self.settled = False
         """Whether the vault turned out to need nothing."""
+        self.statements: dict[str, dict[str, Statement]] = {}
+        self.expected: Expected | None = None
+        self.verdict: Verdict | None = None
+        """What the stages found, for lint and `why`."""
         self._held = ExitStack()
-        self._inputs: list[str] = []
+        self._inputs = ""
         self._source_warnings: list[str] = []
 
     def begin(self) -> None:
+        self._inputs = inputs_digest(self.vault)
         self.prompts = Prompts(self.vault, engines_for(self.settings))
         for warning in self.prompts.warnings:
             self.warn(warning)
         self._held.enter_context(self._draining_on_interrupt())
-        if self.mode.writes:
+        if self.mode.writes or self.mode.deep:
             self._held.enter_context(locked(self.vault, self.progress.say, self.interrupted))
+        self.settled = self._resume_last_build()
+        if self.settled:
+            return
         # Only now: while this build waited, another may have added to the cache and to the day's spend.
         self.cache = ReplyCache(self.vault, self.warn)
         self.names = NameRecords(self.vault, self.shelf.is_users)
         self.caller = Caller(Backends(), self.cache, Budget(self.vault, self.settings, self.warn))
         self.answers = Answers(self.prompts, self.caller, self.report)
         # With nothing cached, a frozen build would empty the pages and a paid one would buy them again.
-        costly = self.mode == FROZEN or (self.mode == BUILD and self.settings.backend != "offline")
+        costly = self.mode.writes and (self.mode != BUILD or self.settings.backend != "offline")
         if costly and not self.cache.paths and not self.names.files and any(self.shelf.generated()):
             raise BuildError(
                 f"{WIKI}/ has pages, but {CACHE}/ is missing or empty, so every call would be paid for again. "
@@ -79,38 +92,29 @@ class Session:
                 "To start afresh, run `doit clean` first."
             )
 
-    def has_nothing_to_do(self, sources: Mapping[str, str]) -> bool:
-        """`sources` has a hash for each. If so, the report is filled in from the last build."""
-        self._inputs = [self.prompts.digest_of(*REQUESTS), self.settings.model_dump_json(), *sources.values()]
-        last = last_good_build(self.vault)
-        # A survey is run to learn which cache entries are in use, which only the stages can tell.
-        if self.mode == SURVEY or not last or last.fingerprint != fingerprint(self.vault, self._inputs):
-            return False
-        vars(self.report).update(last.counts)
-        self.report.skipped |= {path: reason for path, reason in last.skipped.items() if path in sources}
-        for warning in last.warnings:
-            self.warn_of_source(warning)
-        self.settled = True
-        return True
-
     def end(self) -> None:
         self.progress.end()
         report = self.report
         if self.caller:
-            report.calls, report.prompt_chars = len(self.caller.sizes), sum(self.caller.sizes)
-            report.largest_prompt_chars, report.cost_usd = (
-                max(self.caller.sizes, default=0),
-                self.caller.budget.spent,
+            sizes = self.caller.sizes
+            report.calls, report.prompt_chars, report.largest_prompt_chars = (
+                len(sizes),
+                sum(sizes),
+                max(sizes, default=0),
             )
+            report.cost_usd = self.caller.budget.spent
         with self._held, self.guarded():
-            if self.mode.writes and self.goal == TARGETS[-1] and self.exit_code == 0:
-                self._record_good_build()
+            if self.expected and not self.halted and not self.settled:
+                self._remember(self.expected)
         for line in report.problems():
             self.progress.say(line)
         if self.error:
             self.progress.say(f"error: {self.error}")
         elif self.interrupted.is_set():
             self.progress.say("Interrupted. The replies so far are cached, and the next build goes on from there.")
+
+    def summary(self) -> str:
+        return printable(self.report.summary() + (f"\n{self.verdict.as_text()}" if self.verdict else ""))
 
     def warn(self, message: str) -> None:
         self.report.warnings.append(message)
@@ -138,15 +142,42 @@ class Session:
     def exit_code(self) -> int:
         if self.halted:
             return self.error.exit_code if self.error else INTERRUPTED
-        return int(bool(self.report.failed))
+        return int(bool(self.report.failed or (self.verdict and self.verdict.fails())))
 
-    def _record_good_build(self) -> None:
-        if self._inputs and not self.settled:
+    def _resume_last_build(self) -> bool:
+        """If the vault is exactly as the last good build left it, take that build's results for this one's."""
+        # A survey is run for what only the stages can tell, such as which cache entries are in use.
+        last = None if self.mode in (SURVEY, DEEP) else last_good_build(self.vault)
+        if not last or not last.fingerprint.startswith(self._inputs):
+            return False
+        state = self._state()
+        if not state or last.fingerprint != state + wiki_digest(self.vault):
+            return False
+        self.expected = load_expected(self.vault, state)
+        if self.expected:
+            vars(self.report).update(last.counts, skipped=last.skipped)
+            for warning in last.warnings:
+                self.warn_of_source(warning)
+        return self.expected is not None
+
+    def _state(self) -> str:
+        """A hash of all but the wiki. Empty if this run does not stand for the vault as it is now."""
+        harmless = {"jobs", "max_cost"}
+        same_settings = load_settings(self.vault).model_dump(exclude=harmless) == self.settings.model_dump(
+            exclude=harmless
+        )
+        unchanged = same_settings and inputs_digest(self.vault) == self._inputs
+        return self._inputs + cache_digest(self.vault) if unchanged else ""
+
+    def _remember(self, expected: Expected) -> None:
+        if state := self._state():
+            save_expected(self.vault, state, expected)
+        if self.mode.writes and not (self.report.failed or expected.uncompiled or expected.waiting):
             build = GoodBuild(
                 finished=datetime.now().astimezone().isoformat(timespec="seconds"),
-                fingerprint=fingerprint(self.vault, self._inputs),
+                fingerprint=state and state + wiki_digest(self.vault),
                 counts={name: getattr(self.report, name) for name in _COUNTS} | {"cached": len(self.answers.used)},
-                skipped={path: reason for path, reason in self.report.skipped.items() if path.isprintable()},
+                skipped={path.encode(errors="replace").decode(): why for path, why in self.report.skipped.items()},
                 warnings=self._source_warnings,
             )
             record_good_build(self.vault, build)

@@ -1,4 +1,4 @@
-"""The four stages as straight-line code that yields its stale work in waves."""
+"""The stages as straight-line code that yields its stale work in waves."""
 
 from dataclasses import replace
 from functools import partial
@@ -13,8 +13,11 @@ from pipeline.core.words import count
 from pipeline.index.indexes import index_pages
 from pipeline.link.linker import plan_pages, write_pages
 from pipeline.link.render import render_pages
+from pipeline.lint.checks import lint_vault
+from pipeline.lint.deep import look_deep
+from pipeline.lint.review import review
 from pipeline.model.jobs import together
-from pipeline.model.requests import Extract, RollUp
+from pipeline.model.requests import DEEP_REQUESTS, Extract, RollUp
 from pipeline.pages.page import Page
 from pipeline.read.sources import Skipped, Unreadable, load_bytes, read_source
 from pipeline.summarize.summaries import Summarized, summarize_source
@@ -30,24 +33,26 @@ class Stages:
         self._read_from: dict[str, str] = {}
         self._summarized: list[Summarized] = []
         self._pages: list[Page] = []
-        self._weights: dict[str, int] = {}
+        self._unreadable: dict[str, str] = {}
 
     def read(self) -> Waves[None]:
         session = self._session
         session.begin()
-        memos = Memos(session.vault, "read", Source)
-        loaded = {path: data for path in session.vault.files(RAW) if (data := self._load(path)) is not None}
-        self._read_from = {path: memos.path(path, digest_bytes(data)) for path, data in loaded.items()}
-        if session.has_nothing_to_do(self._read_from):
+        if session.settled:
             return
+        memos = Memos(session.vault, "read", Source)
         steps = []
-        for path, memo in self._read_from.items():
+        for path in session.vault.files(RAW):
+            if (data := self._load(path)) is None:
+                continue
+            memo = self._read_from[path] = memos.path(path, digest_bytes(data))
             if source := memos.load(memo):
                 self._sources[path] = source
             else:
-                steps.append(Step(path, partial(self._read_one, path, loaded[path], memos), (path,), (memo,)))
+                steps.append(Step(path, partial(self._read_one, path, data, memos), (path,), (memo,)))
         yield Wave(f"read: {count(len(steps), 'source')}", steps)
         self._sources = dict(sorted(self._sources.items()))
+        self._unreadable = dict(session.report.failed)
         session.report.sources = len(self._sources)
         for source in self._sources.values():
             for warning in source.warnings:
@@ -78,21 +83,41 @@ class Stages:
     def link(self) -> Waves[None]:
         session, on_miss = self._session, self._session.mode.on_miss
         plan = plan_pages(self._summarized, session.settings.topics, session.names)
-        linked = yield from session.answers.run("link", plan, on_miss)
-        yield from session.answers.run("link", write_pages(linked, session.names), on_miss)
-        self._pages = render_pages(linked, session.style)
-        self._weights = {named.path: topic.weight for topic, named in linked.pages.items()}
+        self._linked = yield from session.answers.run("link", plan, on_miss)
+        yield from session.answers.run("link", write_pages(self._linked, session.names), on_miss)
+        self._pages, session.statements = render_pages(self._linked, session.style)
         session.report.pages = len(self._pages)
         yield from publish(session, "link", ((page.path, page) for page in self._pages))
 
     def index(self) -> Waves[None]:
         session = self._session
-        indexes = index_pages(self._pages, self._weights, session.style)
+        weights = {named.path: topic.weight for topic, named in self._linked.pages.items()}
+        indexes = index_pages(self._pages, weights, session.style)
         # Pages go last, once nothing links to them any more.
         orphans = session.shelf.generated(besides={page.path for page in self._pages + indexes})
         yield from publish(
             session, "index", [*((page.path, page) for page in indexes), *((path, None) for path in orphans)]
         )
+
+        if session.mode.on_miss != "guess":
+            yield from self._review(self._pages + indexes)
+
+    def lint(self) -> Waves[None]:
+        session = self._session
+
+        def check() -> None:
+            session.verdict = lint_vault(session.vault, session.expected) if session.expected else None
+
+        yield Wave("lint", [Step("vault", check)])
+
+    def _review(self, pages: list[Page]) -> Waves[None]:
+        """Keep for lint what is known now that everything is linked, and would be slow to work out again."""
+        session = self._session
+        expected = review(self._linked, pages, session.answers.owed, self._unreadable, session.settings)
+        if session.mode.deep or any(f"/{kind.name}/" in path for path in session.cache.paths for kind in DEEP_REQUESTS):
+            job = look_deep(self._linked, session.statements)
+            expected.remarks += yield from session.answers.run("lint", job, "call" if session.mode.deep else "pass")
+        session.expected = expected
 
     def _publish_sources_alone(self) -> Waves[None]:
         """In a full build these pages wait for `link`. Here they link only to topic pages that already exist."""
@@ -100,7 +125,7 @@ class Stages:
         plan = plan_pages(self._summarized, session.settings.topics, session.names)
         linked = yield from session.answers.run("summarize", plan, "pass")
         existing = {topic: named for topic, named in linked.pages.items() if (session.vault.root / named.path).exists()}
-        pages = render_pages(replace(linked, pages=existing), session.style)
+        pages, _ = render_pages(replace(linked, pages=existing), session.style)
         session.report.pages = len(pages)
         yield from publish(session, "summarize", ((page.path, page) for page in pages))
 

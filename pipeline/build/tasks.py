@@ -39,7 +39,7 @@ def target(
 
     def next_steps() -> list[Step]:
         with session.guarded():
-            while not (session.halted or session.settled) and (wave := next(waves, None)):
+            while not (session.halted or (session.settled and name != "lint")) and (wave := next(waves, None)):
                 if wave.steps and not session.halted:
                     session.progress.begin(wave.label, len(wave.steps))
                     return list(wave.steps)

@@ -17,6 +17,13 @@ class UsageError(BuildError):
     exit_code = 2
 
 
+class Halted(Exception):
+    """A build that a command needed has stopped, and has said why."""
+
+    def __init__(self, exit_code: int) -> None:
+        self.exit_code = exit_code
+
+
 def suggest(wrong: str, known: Iterable[str]) -> str:
     """A sentence that helps with a mistyped name."""
     names = sorted(known)

@@ -18,12 +18,23 @@ _INLINE = re.compile(
     r"|\\(?P<escaped>[\\`*_\[\]#$<>|])"
     r"|(?<![\w*])(?P<mark>\*{1,3}|_|==)(?![\s*_])(?P<stressed>.{1,400}?)(?<![\s*])(?P=mark)(?![\w*])"
 )
+_COMMENT = re.compile(
+    rf"(?m)^[ \t>]*(?P<fence>```+|~~~+)(?s:.*?)(?:^[ \t>]*(?P=fence)|\Z)|{CODE}"
+    r"|(?P<comment>(?s:%%(?:(?!%%).){0,5000}+%%(?!\w)|<!--.{0,5000}?-->))"
+)
 _TEXT_ROLES = {"ref", "doc", "term", "abbr", "dfn", "sub", "sup", "emphasis", "strong"}
 
 
 def plain(text: str) -> str:
     """One line in which only code spans and maths are still marked."""
     return one_line(_INLINE.sub(_unmark, one_line(re.sub(r"(?m)^[ \t]*(?:> ?)+(?=\s|[^\W\d]|$)", "", text))))
+
+
+def without_comments(markdown: str) -> str:
+    """A comment is not knowledge. Its line breaks stay, so that lines keep their numbers."""
+    if "%%" not in markdown and "<!--" not in markdown:
+        return markdown
+    return _COMMENT.sub(lambda found: "\n" * found[0].count("\n") if found["comment"] else found[0], markdown)
 
 
 def _unmark(found: re.Match[str]) -> str:

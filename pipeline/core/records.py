@@ -55,6 +55,7 @@ class Source:
     sections: tuple[Section, ...]
     is_log: bool = False
     warnings: tuple[str, ...] = ()
+    secret_lines: tuple[int, ...] = ()
 
     @property
     def name(self) -> str:

@@ -43,6 +43,15 @@ def redact(text: str) -> str:
     return _ASSIGNMENT.sub(lambda found: _blank(found) if _is_literal(found) else found[0], text)
 
 
+def secret_lines(text: str) -> list[int]:
+    """The lines that hold a credential. What its author marked as private is not one."""
+    public = re.sub(_PRIVATE, _blank, text)
+    if (redacted := redact(public)) == public:
+        return []
+    pairs = enumerate(zip(public.split("\n"), redacted.split("\n"), strict=True), 1)
+    return [number for number, (before, after) in pairs if before != after and REDACTED in after]
+
+
 def has_unclosed_private(text: str) -> bool:
     return any(not found["closed"] for found in re.finditer(_PRIVATE, text))
 

@@ -12,9 +12,8 @@ from pipeline.pages.names import Named, slug
 from pipeline.pages.page import Page, UserParts
 from pipeline.pages.pen import Pen, Style
 from pipeline.pages.templating import fill
-from pipeline.vault.layout import WIKI
+from pipeline.vault.layout import INDEX, WIKI
 
-INDEX = f"{WIKI}/index.md"
 MAX_INDEX_CHARS = 8_000
 _SUB_INDEX_CHARS = 7_200
 _RANGES_ON_ROOT_CHARS = 4_800

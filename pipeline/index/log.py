@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from pipeline.pages.shelf import Change
 from pipeline.vault.layout import WIKI
 
-LOG = f"{WIKI}/log.md"
 _DAY = re.compile(r"(?m)^## (\d{4}-\d\d-\d\d)[ \t]*\n+")
 _CONFLICT_MARKER = re.compile(r"(?m)^(?:<{7} .*|\|{7}.*|={7}|>{7} .*)\n")
 

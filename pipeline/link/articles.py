@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import groupby
 
 from pipeline.backends import is_offline
@@ -136,9 +137,10 @@ def _check_part(
     if answer is None:
         return [], _listed(part)
     shown = [as_it_stands(claim) for claim in part]
-    lead, passages = check_statements(answer.reply.lead, shown, title), []
+    check = partial(check_statements, shown=shown, topic=title, maker=answer.maker, prompt=WritePart.name)
+    lead, passages = check(answer.reply.lead), []
     for section in answer.reply.sections:
-        checked = (check_statements(paragraph.statements, shown, title) for paragraph in section.paragraphs)
+        checked = (check(paragraph.statements) for paragraph in section.paragraphs)
         if paragraphs := [paragraph for paragraph in checked if paragraph]:
             groups = Counter(group_of(c) for paragraph in paragraphs for s in paragraph for c in s.claims)
             passages.append(
@@ -164,7 +166,11 @@ def _reduce(title: str, path: str, nodes: Sequence[_Node], article: Article) -> 
     asked = [index for index, shown in enumerate(points) if shown]
     answers = yield from ask(WriteLead(title, _show_points(points[index]), about=path) for index in asked)
     for index, answer in zip(asked, answers, strict=True):
-        lead = check_statements(answer.reply.statements, points[index], title) if answer else []
+        lead = (
+            check_statements(answer.reply.statements, points[index], title, answer.maker, WriteLead.name)
+            if answer
+            else []
+        )
         points[index] = lead or points[index][:1]
         article.makers.update([answer.maker] if answer else [])
         article.waiting = article.waiting or answer is None

@@ -47,7 +47,9 @@ def explain(
     [answer] = yield from ask([WriteConnection(*titles, shown, about=path)])
     if answer is None or not answer.reply.related:
         return None
-    statements = check_statements(answer.reply.statements, [*map(as_it_stands, sample)], " ".join(titles))
+    statements = check_statements(
+        answer.reply.statements, [*map(as_it_stands, sample)], " ".join(titles), answer.maker, WriteConnection.name
+    )
     sources = {claim.source for statement in statements for claim in statement.claims}
     return Connection(ends, statements, answer.maker) if len(sources) >= _MIN_SOURCES else None
 

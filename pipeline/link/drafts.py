@@ -17,7 +17,6 @@ from pipeline.link.topics import Topic
 from pipeline.model.requests import GROUPS
 from pipeline.pages import safe
 from pipeline.pages.names import Named
-from pipeline.pages.pen import Pen
 from pipeline.pages.templating import fill
 from pipeline.summarize.summaries import Summarized
 
@@ -35,7 +34,7 @@ class Draft:
     named: Named
     front: dict[str, str | list[str]]
     body: str
-    pen: Pen
+    prose: Prose
     remarks: list[str]
 
 
@@ -65,7 +64,7 @@ def source_draft(source: Summarized, named: Named, topics: Sequence[Named], pros
     )
     front = _front("source", named, source.summary[0] if source.summary else "", source.makers)
     front |= {"resource": source.path, "origin": header.origin, "dated": header.date}
-    return Draft(named, front, body, pen, _remarks(source.makers, source.waiting > 0))
+    return Draft(named, front, body, prose, _remarks(source.makers, source.waiting > 0))
 
 
 def topic_draft(topic: Topic, linked: Linked, connections: Sequence[Named], prose: Prose) -> Draft:
@@ -95,7 +94,7 @@ def topic_draft(topic: Topic, linked: Linked, connections: Sequence[Named], pros
     front["aliases"] = sorted(
         {name.lower(): name for name in topic.names if name.lower() != named.title.lower()}.values()
     )
-    return Draft(named, front, body, pen, _remarks(makers, article.waiting))
+    return Draft(named, front, body, prose, _remarks(makers, article.waiting))
 
 
 def connection_draft(connection: Connection, named: Named, linked: Linked, prose: Prose) -> Draft:
@@ -104,7 +103,7 @@ def connection_draft(connection: Connection, named: Named, linked: Linked, prose
     lists = [("Topics", [prose.pen.link(linked.pages[end]) for end in connection.ends])]
     body = fill("topic", title=_heading(named.title), label=prose.pen.label, blocks=blocks, conflicts=[], lists=lists)
     front = _front("connection", named, connection.statements[0].text, [connection.maker])
-    return Draft(named, front, body, prose.pen, _remarks([connection.maker], waiting=False))
+    return Draft(named, front, body, prose, _remarks([connection.maker], waiting=False))
 
 
 def by_title(pages: Iterable[Named]) -> list[Named]:

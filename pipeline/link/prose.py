@@ -20,6 +20,8 @@ class Prose:
     def __init__(self, pen: Pen, names_by_source: Mapping[str, Linkable]) -> None:
         self.pen, self._names = pen, names_by_source
         self._printed: set[str] = set()
+        self.said: dict[str, Statement] = {}
+        """Each statement set so far, by its Markdown."""
 
     def linked(self, text: str, source: str) -> str:
         return self.pen.prose(text, self._names[source])
@@ -27,7 +29,9 @@ class Prose:
     def statement(self, statement: Statement, most_marks: int | None = None) -> str:
         text = self.linked(statement.text, statement.claims[0].source)
         # Directly after `!` or `^`, a footnote mark would read as an image or as an inline footnote.
-        return text + " " * text.endswith(("!", "^")) + "".join(map(self.pen.cite, statement.claims[:most_marks]))
+        text += " " * text.endswith(("!", "^")) + "".join(map(self.pen.cite, statement.claims[:most_marks]))
+        self.said[text] = statement
+        return text
 
     def paragraph(self, statements: Sequence[Statement], most_marks: int | None = None) -> str:
         return safe.at_line_start(" ".join(self.statement(statement, most_marks) for statement in statements))

@@ -39,29 +39,39 @@ def reconcile(topics: Iterable[Topic]) -> Job[Standing]:
     for topic in topics:
         pairs = [(a, b) for a, b in candidate_pairs(topic.claims, topic.names) if (a.id, b.id) not in judged]
         judged.update((a.id, b.id) for a, b in pairs)
-        batches += cut_into_runs(pairs, lambda pair: sum(map(shown_size, pair)), _rank, _BATCH_CHARS)
-    answers = yield from ask(
-        Reconcile(tuple(ShownPair(n, show(n, a), show(n, b)) for n, (a, b) in enumerate(batch, 1)), about=WIKI)
-        for batch in batches
-    )
+        batches += batches_of(pairs)
     standing, conflicts = Standing(), []
-    for batch, answer in zip(batches, answers, strict=True):
-        if answer is None:
-            standing.unjudged.update(claim.id for pair in batch for claim in pair)
-            continue
-        verdicts = {verdict.pair: verdict.relation for verdict in answer.reply.verdicts}
-        for number, (earlier, later) in enumerate(batch, 1):
-            relation = _allowed(verdicts.get(number, "none"), earlier, later)
-            if relation == "conflict":
-                conflicts.append((earlier, later))
-            elif relation != "none":
-                first = standing.ended_by.get(earlier.id, later)
-                standing.ended_by[earlier.id] = min(first, later, key=lambda claim: claim.order)
+    for earlier, later, relation in (yield from judge_pairs(batches)):
+        if relation is None:
+            standing.unjudged.update((earlier.id, later.id))
+        elif relation == "conflict":
+            conflicts.append((earlier, later))
+        elif relation != "none":
+            first = standing.ended_by.get(earlier.id, later)
+            standing.ended_by[earlier.id] = min(first, later, key=lambda claim: claim.order)
     for pair in conflicts:
         if not any(claim.id in standing.ended_by for claim in pair):
             for claim in pair:
                 standing.conflicts.setdefault(claim.id, []).append(pair)
     return standing
+
+
+def batches_of(pairs: Sequence[Pair]) -> list[Sequence[Pair]]:
+    return cut_into_runs(pairs, lambda pair: sum(map(shown_size, pair)), _rank, _BATCH_CHARS)
+
+
+def judge_pairs(batches: Sequence[Sequence[Pair]]) -> Job[list[tuple[Claim, Claim, Relation | None]]]:
+    """Each pair with its relation, or with None if its call failed."""
+    answers = yield from ask(
+        Reconcile(tuple(ShownPair(n, show(n, a), show(n, b)) for n, (a, b) in enumerate(batch, 1)), about=WIKI)
+        for batch in batches
+    )
+    judged = []
+    for batch, answer in zip(batches, answers, strict=True):
+        verdicts = {verdict.pair: verdict.relation for verdict in answer.reply.verdicts} if answer else {}
+        for number, pair in enumerate(batch, 1):
+            judged.append((*pair, _allowed(verdicts.get(number, "none"), *pair) if answer else None))
+    return judged
 
 
 def _rank(before: Pair, after: Pair) -> Rank:
@@ -79,5 +89,5 @@ def _allowed(relation: Relation, earlier: Claim, later: Claim) -> Relation:
             else "none"
         )
     if relation == "supersedes":
-        return relation if is_later and (later.kind in ("decision", "preference") or later.replaces) else "conflict"
+        return relation if is_later else "conflict"
     return "none" if relation == "closes" else relation

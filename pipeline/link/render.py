@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pipeline.link.drafts import Draft, by_title, connection_draft, source_draft, topic_draft
 from pipeline.link.linker import Linked
 from pipeline.link.prose import Prose
+from pipeline.link.statements import Statement
 from pipeline.link.topics import Topic
 from pipeline.pages.names import Named
 from pipeline.pages.page import Page
@@ -13,16 +14,16 @@ from pipeline.pages.pen import Linkable, Pen, Style, phrase
 from pipeline.pages.templating import fill
 
 
-def render_pages(linked: Linked, style: Style) -> list[Page]:
-    drafts = list(_drafts(linked, style))
+def render_pages(linked: Linked, style: Style) -> tuple[list[Page], dict[str, dict[str, Statement]]]:
+    """The pages, and the statements on each by their Markdown."""
+    drafts = [(draft, draft.prose.pen.footnotes()) for draft in _drafts(linked, style)]
     backlinks = defaultdict(list)
-    for draft in drafts:
-        for path in draft.pen.linked:
+    for draft, _ in drafts:
+        for path in draft.prose.pen.linked:
             backlinks[path].append(draft.named)
     pages = []
-    for draft in drafts:
-        pen = draft.pen
-        footnotes = pen.footnotes()
+    for draft, footnotes in drafts:
+        pen = draft.prose.pen
         # A page that this one links to is already in reach.
         unseen = [page for page in by_title(backlinks[draft.named.path]) if page.path not in pen.linked]
         foot = fill(
@@ -33,7 +34,7 @@ def render_pages(linked: Linked, style: Style) -> list[Page]:
             footnotes=footnotes,
         )
         pages.append(Page(draft.named.path, draft.front, f"{draft.body}\n{foot}".rstrip() + "\n"))
-    return pages
+    return pages, {draft.named.path: draft.prose.said for draft, _ in drafts}
 
 
 def _drafts(linked: Linked, style: Style) -> Iterator[Draft]:

@@ -36,6 +36,7 @@ def show(number: int, claim: Claim, *, disputed: bool = False) -> ShownClaim:
         kind=claim.kind,
         group=group_of(claim),
         title=claim.title,
+        place=claim.place,
         date=claim.date,
         status=claim.status,
         project=claim.project,

@@ -7,6 +7,7 @@ from itertools import zip_longest
 from pipeline.core.records import Claim
 from pipeline.core.words import adds_figures, one_line
 from pipeline.model.replies import DraftStatement
+from pipeline.model.requests import Extract
 
 MAX_STATEMENT_CHARS = 1_200
 
@@ -16,13 +17,18 @@ class Statement:
     text: str
     claims: tuple[Claim, ...]
     """Never empty."""
+    maker: str
+    prompt: str
+    """The model that worded it, and the name of the request."""
 
 
 def as_it_stands(claim: Claim) -> Statement:
-    return Statement(claim.text, (claim,))
+    return Statement(claim.text, (claim,), claim.maker, Extract.name)
 
 
-def check_statements(drafts: Iterable[DraftStatement], shown: Sequence[Statement], topic: str) -> list[Statement]:
+def check_statements(
+    drafts: Iterable[DraftStatement], shown: Sequence[Statement], topic: str, maker: str, prompt: str
+) -> list[Statement]:
     """Keep the drafts that name something in `shown`, counted from 1, and give no figure of their own."""
     kept = []
     for draft in drafts:
@@ -35,7 +41,7 @@ def check_statements(drafts: Iterable[DraftStatement], shown: Sequence[Statement
             and 0 < len(text) <= MAX_STATEMENT_CHARS
             and not adds_figures(text, _evidence(claims.values(), topic))
         ):
-            kept.append(Statement(text, tuple(claims.values())))
+            kept.append(Statement(text, tuple(claims.values()), maker, prompt))
     return kept
 
 

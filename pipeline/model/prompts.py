@@ -12,8 +12,9 @@ from jinja2.sandbox import SandboxedEnvironment
 from pipeline.core.digests import digest, digest_bytes
 from pipeline.core.errors import UsageError, suggest
 from pipeline.model.replies import schema_of
-from pipeline.model.requests import REQUESTS, Request, Role
+from pipeline.model.requests import DEEP_REQUESTS, REQUESTS, Request, Role
 from pipeline.model.rules import RULEBOOK, parse_rules
+from pipeline.vault.create import STARTER
 from pipeline.vault.layout import PROMPTS, Vault
 
 MAX_REQUEST_CHARS = 32_000
@@ -55,6 +56,7 @@ class Prompts:
     def __init__(self, vault: Vault, engines: dict[Role, Engine]) -> None:
         self._engines = engines
         self._texts = {path: _read(vault, path) for path in (RULEBOOK, *map(template_path, REQUESTS))}
+        self._own = {path for path in self._texts if (vault.root / path).exists()}
         self._rules, self.warnings = parse_rules(self._texts[RULEBOOK])
         # Sandboxed, because a cloned vault's templates are someone else's code.
         self._jinja = SandboxedEnvironment(
@@ -73,6 +75,10 @@ class Prompts:
                 for kind in requests
             ]
         )
+
+    def files_of(self, request: Request[Any]) -> tuple[str, ...]:
+        """Those in the vault that its prompt is made from."""
+        return tuple(path for path in (template_path(request), RULEBOOK) if path in self._own)
 
     def render(self, request: Request[Any]) -> Call:
         try:
@@ -116,6 +122,8 @@ def _read(vault: Vault, path: str) -> str:
     try:
         return vault.read_text(path)
     except FileNotFoundError as error:
+        if path in map(template_path, DEEP_REQUESTS):
+            return (STARTER / path).read_text(encoding="utf-8")
         raise UsageError(f"{path} is missing. Run `wikimake init` in the vault to restore it.") from error
 
 

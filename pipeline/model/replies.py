@@ -76,6 +76,20 @@ class DraftConnection(Reply):
     statements: list[DraftStatement]
 
 
+class Check(Reply):
+    statement: int
+    reason: str
+    supported: bool
+
+
+class Checks(Reply):
+    checks: list[Check]
+
+
+class Questions(Reply):
+    questions: list[str]
+
+
 @cache
 def schema_of(shape: type[Reply]) -> dict[str, Any]:
     """The JSON schema, cut down to structure, so that no docstring or release of pydantic changes a key."""

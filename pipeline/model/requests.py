@@ -6,11 +6,13 @@ from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 from pipeline.core.records import ClaimKind
 from pipeline.model.replies import (
+    Checks,
     DraftArticle,
     DraftConnection,
     DraftParagraph,
     DraftStatement,
     Extraction,
+    Questions,
     Reply,
     Sameness,
     Summary,
@@ -64,6 +66,7 @@ class ShownClaim:
     kind: ClaimKind
     group: str
     title: str
+    place: str
     date: str
     status: str
     project: str
@@ -85,6 +88,13 @@ class ShownPoint:
     group: str
     title: str
     """Of the source of its first claim."""
+
+
+@dataclass(frozen=True)
+class ShownStatement:
+    number: int
+    text: str
+    passages: tuple[ShownClaim, ...]
 
 
 @dataclass(frozen=True)
@@ -161,6 +171,29 @@ class WriteConnection(Request[DraftConnection]):
         return _uncited(reply.statements, self.claims) if reply.related else ""
 
 
+@dataclass(frozen=True)
+class Verify(Request[Checks]):
+    name, role, shape = "verify", "write", Checks
+
+    statements: tuple[ShownStatement, ...]
+
+    def flaw(self, reply: Checks) -> str:
+        """Silence must not pass for support."""
+        unjudged = {statement.number for statement in self.statements} - {check.statement for check in reply.checks}
+        return f"statement {min(unjudged)} has no verdict" if unjudged else ""
+
+
+@dataclass(frozen=True)
+class SuggestQuestions(Request[Questions]):
+    name, role, shape, rules = "questions", "write", Questions, ("matters", "language")
+
+    topics: tuple[tuple[str, str], ...]
+    gaps: tuple[str, ...]
+    conflicts: tuple[tuple[str, str], ...]
+
+
+DEEP_REQUESTS: tuple[type[Request[Any]], ...] = (Verify, SuggestQuestions)
+"""No page rests on these, so a vault that lacks their templates can use the package's."""
 REQUESTS: tuple[type[Request[Any]], ...] = (
     Extract,
     RollUp,
@@ -169,6 +202,7 @@ REQUESTS: tuple[type[Request[Any]], ...] = (
     WritePart,
     WriteLead,
     WriteConnection,
+    *DEEP_REQUESTS,
 )
 
 

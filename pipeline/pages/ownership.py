@@ -20,9 +20,12 @@ from pipeline.pages.page import (
     value_mark,
 )
 
-_FRONT = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*$\n?", re.S | re.M)
+FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*$\n?", re.S | re.M)
 _KEY_START = re.compile(r"^(?=[^\s#\-\]}])", re.M)
-_STAMP = re.compile(rf"\b{STAMP_KEY}[\]\"']?:[\s\"'>|#-]+\d+\s+([0-9a-f]{{6}})\s+[0-9a-f]{{10}}\b")
+_STAMP = re.compile(
+    rf"{STAMP_KEY}[\]\"']?:[\s\"'>|#-]+"
+    r"(?P<stamp>\d+\s+(?P<path>[0-9a-f]{6})\s+[0-9a-f]{10}\b(?:\s+[a-z][0-9a-f]{3}\b(?!:))*)"
+)
 _FENCED = r"^(?P<fence>`{3,})[^\n`]*\n.*?^(?P=fence)"
 _CONFLICT = re.compile(r"(?ms)^<{7} [^\n]*\n(.*?)(?:^\|{7}[^\n]*\n.*?)?^={7}\n(.*?)^>{7} [^\n]*\n?")
 _LANDMARK = re.compile(rf"(?ms){_FENCED}|^(?P<mark>## [^\n]*|\[\^[0-9a-f]{{4,16}}\]: “|<{{7}} )")
@@ -44,7 +47,12 @@ def decode(data: bytes) -> str:
 
 
 def is_generated(text: str, path: str) -> bool:
-    return path_mark(path) in _STAMP.findall(text)
+    return any(found["path"] == path_mark(path) for found in _STAMP.finditer(text))
+
+
+def stamp_in(text: str) -> str:
+    found = _STAMP.search(text)
+    return " ".join(found["stamp"].split()) if found else ""
 
 
 def take_apart(text: str) -> OnDisk:
@@ -69,7 +77,7 @@ def take_apart(text: str) -> OnDisk:
 
 
 def _one_version(text: str) -> OnDisk:
-    front = _FRONT.match(text)
+    front = FRONT_MATTER.match(text)
     entries = list(_entries(front[1])) if front else []
     body = text[front.end() :] if front else text
     stamp = next((str(value) for key, value, _ in entries if key == STAMP_KEY), "")

@@ -9,7 +9,7 @@ import yaml
 
 from pipeline.core.digests import digest, digest_bytes
 from pipeline.pages import safe
-from pipeline.vault.settings import FORMAT
+from pipeline.vault.choices import FORMAT
 
 STAMP_KEY = "wikimake"
 GENERATED_KEYS = {

@@ -8,7 +8,7 @@ from itertools import accumulate
 
 from markdown_it import MarkdownIt
 
-from pipeline.core.markup import CODE, plain
+from pipeline.core.markup import plain
 from pipeline.core.words import shorten
 
 _ADORNED = re.compile(
@@ -16,10 +16,6 @@ _ADORNED = re.compile(
     r"(?P<under>[=\-~^\"'#*+_.])(?P=under){2,}[ \t]*$"
     r"|^(?P<hashes>#{1,6}) +(?P<hashed>\S.*)$",
     re.M,
-)
-_COMMENT = re.compile(
-    rf"(?m)^[ \t>]*(?P<fence>```+|~~~+)(?s:.*?)(?:^[ \t>]*(?P=fence)|\Z)|{CODE}"
-    r"|(?P<comment>(?s:%%(?:(?!%%).){0,5000}+%%(?!\w)|<!--.{0,5000}?-->))"
 )
 
 
@@ -29,13 +25,6 @@ class Block:
     level: int = 0
     """Of a heading, from 1; 0 for any other block."""
     heading: str = ""
-
-
-def without_comments(markdown: str) -> str:
-    """A comment is not knowledge. Its line breaks stay, so that lines keep their numbers."""
-    if "%%" not in markdown and "<!--" not in markdown:
-        return markdown
-    return _COMMENT.sub(lambda found: "\n" * found[0].count("\n") if found["comment"] else found[0], markdown)
 
 
 def markdown_blocks(text: str) -> list[Block]:

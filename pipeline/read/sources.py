@@ -7,14 +7,14 @@ from pathlib import PurePosixPath
 from bs4.dammit import UnicodeDammit
 
 from pipeline.core.digests import digest
+from pipeline.core.markup import without_comments
 from pipeline.core.records import Source
-from pipeline.core.secrets import has_unclosed_private, redact
-from pipeline.read.header import NEAR_TOP, find_fields, make_header
-from pipeline.read.outline import Block, markdown_blocks, text_blocks, without_comments
+from pipeline.core.secrets import has_unclosed_private, redact, secret_lines
+from pipeline.read.header import NEAR_TOP, Fields, find_fields, make_header
+from pipeline.read.outline import Block, markdown_blocks, text_blocks
 from pipeline.read.sections import cut_sections
-from pipeline.vault.layout import RAW, Vault
+from pipeline.vault.layout import MAX_SOURCE_BYTES, RAW, Vault
 
-MAX_SOURCE_BYTES = 20_000_000
 _FORMATS = {".md": "markdown", ".markdown": "markdown", ".rst": "rst", ".txt": "text", ".text": "text"}
 _CONTROLS = re.compile(r"\x1b\[[\d;]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f\ufeff]")
 
@@ -46,21 +46,10 @@ def load_bytes(vault: Vault, path: str) -> bytes:
 
 
 def read_source(path: str, data: bytes) -> Source:
-    decoded = UnicodeDammit(data, user_encodings=["utf-8"])
-    if decoded.unicode_markup is None or "\0" in decoded.unicode_markup:
-        raise Unreadable("it is not text in a known encoding; save it as UTF-8")
-    original = _tidy(decoded.unicode_markup)
-    text = redact(original)
+    text, fields, secrets = source_text(path, data)
     name = PurePosixPath(path)
     format_ = _FORMATS[name.suffix.lower()]
-    fields = find_fields(text)
-    start, stop = fields.hidden
-    text = text[:start] + "\n" * text.count("\n", start, stop) + text[stop:]
-    if format_ == "markdown":
-        text = without_comments(text)
-        blocks = markdown_blocks(text)
-    else:
-        blocks = text_blocks(text, hash_headings=format_ == "text")
+    blocks = markdown_blocks(text) if format_ == "markdown" else text_blocks(text, hash_headings=format_ == "text")
     first = next((block for block in blocks if block.level), Block(0))
     title = first if first.level == 1 and first.start < NEAR_TOP else Block(0)
     header = make_header(fields, title.heading, name.stem)
@@ -68,11 +57,26 @@ def read_source(path: str, data: bytes) -> Source:
     sections, is_log = cut_sections(text, blocks, header, top)
     if not sections:
         raise Skipped("it has no text")
+    return Source(path, header, digest(header.title, text.strip()), sections, is_log, tuple(fields.warnings), secrets)
+
+
+def source_text(path: str, data: bytes) -> tuple[str, Fields, tuple[int, ...]]:
+    """The body with each line where it was, the header's fields, and the lines on which a secret stood."""
+    decoded = UnicodeDammit(data, user_encodings=["utf-8"])
+    if decoded.unicode_markup is None or "\0" in decoded.unicode_markup:
+        raise Unreadable("it is not text in a known encoding; save it as UTF-8")
+    original = _tidy(decoded.unicode_markup)
+    text = redact(original)
+    secrets = tuple(secret_lines(original)) if text != original else ()
+    fields = find_fields(text)
     if not (decoded.original_encoding or "").startswith("utf"):
         fields.warnings.append(f"it is not UTF-8, and was read as {decoded.original_encoding}; save it as UTF-8")
     if has_unclosed_private(original):
         fields.warnings.append("a `<private>` is never closed, so all that follows it was left out")
-    return Source(path, header, digest(header.title, text.strip()), sections, is_log, tuple(fields.warnings))
+    start, stop = fields.hidden
+    text = text[:start] + "\n" * text.count("\n", start, stop) + text[stop:]
+    is_markdown = _FORMATS[PurePosixPath(path).suffix.lower()] == "markdown"
+    return without_comments(text) if is_markdown else text, fields, secrets
 
 
 def _tidy(text: str) -> str:

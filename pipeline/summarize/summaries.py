@@ -10,6 +10,7 @@ from pipeline.core.words import shorten
 from pipeline.model.jobs import Job, ask
 from pipeline.model.requests import Extract, RollUp
 from pipeline.summarize.claims import check_claims
+from pipeline.summarize.coverage import Coverage, coverage
 
 MAX_SUMMARY_CHARS = 1_200
 _ROLLUP_CHARS = 12_000
@@ -27,6 +28,8 @@ class Summarized:
     """In paragraphs."""
     claims: tuple[Claim, ...]
     dropped: int
+    coverage: Coverage
+    secret_lines: tuple[int, ...]
     waiting: int
     """Sections with no reply yet."""
     makers: tuple[str, ...]
@@ -61,6 +64,8 @@ def summarize_source(source: Source) -> Job[Summarized]:
         summary=tuple(summaries),
         claims=tuple(claims.values()),
         dropped=dropped,
+        coverage=coverage(source.sections, claims.values()),
+        secret_lines=source.secret_lines,
         waiting=answers.count(None),
         makers=tuple(sorted({answer.maker for answer in answers if answer})),
         entries=tuple(entries),

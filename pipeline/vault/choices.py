@@ -4,6 +4,41 @@ from typing import Literal, get_args
 
 BackendName = Literal["offline", "anthropic"]
 BACKENDS: tuple[BackendName, ...] = get_args(BackendName)
-Target = Literal["read", "summarize", "link", "index"]
+Target = Literal["read", "summarize", "link", "index", "lint"]
 TARGETS: tuple[Target, ...] = get_args(Target)
 MAX_JOBS = 256
+
+FORMAT = 1
+"""The version of the vault format: see docs/vault-format.md."""
+
+Severity = Literal["error", "warning", "info", "off"]
+RULES: dict[str, Severity] = {
+    "broken-link": "error",
+    "broken-heading": "error",
+    "broken-block": "error",
+    "broken-footnote": "error",
+    "bad-front-matter": "error",
+    "conflict-markers": "error",
+    "uncompiled-source": "error",
+    "changed-source": "error",
+    "deleted-source": "error",
+    "unreadable-source": "error",
+    "stale-page": "error",
+    "edited-page": "error",
+    "missing-quote": "error",
+    "not-in-index": "error",
+    "secret": "error",
+    "waiting": "warning",
+    "open-conflict": "warning",
+    "duplicate-topic": "warning",
+    "unsupported": "warning",
+    "contradiction": "warning",
+    "orphan": "info",
+    "missing-backlink": "info",
+    "thin-page": "info",
+    "old-claims": "info",
+    "uncovered": "info",
+    "gap": "info",
+    "research-question": "info",
+}
+"""Lint's rules, and the severity of each unless the settings say otherwise."""

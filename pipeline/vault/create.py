@@ -1,5 +1,6 @@
 """Lay out a new vault."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from pipeline.vault.layout import LOCAL, RAW, SETTINGS, WIKI, Vault
@@ -14,8 +15,8 @@ _LINES = {
 }
 
 
-def create_vault(folder: Path, backend: str) -> dict[str, str]:
-    """Write what is missing. Returns what became of each file: created, kept, or advice."""
+def create_vault(folder: Path, backend: str, extras: Mapping[str, str]) -> dict[str, str]:
+    """Write what is missing, `extras` included. Returns what became of each file: created, kept, or advice."""
     vault = Vault(folder)
     (folder / RAW).mkdir(parents=True, exist_ok=True)
     starter = {
@@ -24,6 +25,7 @@ def create_vault(folder: Path, backend: str) -> dict[str, str]:
         if path.is_file()
     }
     starter |= {path: "".join(f"{line}\n" for line in lines) for path, lines in _LINES.items()}
+    starter |= extras
     # The settings go last, because their presence marks a finished vault.
     starter[SETTINGS] = starter.pop(SETTINGS).replace('backend = "offline"', f'backend = "{backend}"')
     outcomes = {}

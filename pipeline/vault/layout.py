@@ -19,6 +19,10 @@ REPLIES = f"{CACHE}/replies"
 NAMES = f"{CACHE}/names"
 LOCAL = f"{CACHE}/local"
 SCRATCH = f"{LOCAL}/scratch"
+INDEX = f"{WIKI}/index.md"
+LOG = f"{WIKI}/log.md"
+QUESTIONS = "questions.md"
+MAX_SOURCE_BYTES = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,8 @@ class Vault:
     """Paths given to and by its methods are relative to the root, with forward slashes."""
 
     root: Path
+    only: frozenset[str] | None = None
+    """If given, no other file is listed."""
 
     @classmethod
     def find(cls, folder: Path | None) -> "Vault":
@@ -43,8 +49,11 @@ class Vault:
         for parent, folders, names in os.walk(self.root / folder):
             folders[:] = [name for name in folders if not name.startswith(".")]
             prefix = Path(parent).relative_to(self.root).as_posix()
-            found += (f"{prefix}/{name}" for name in names if not name.startswith("."))
-        return sorted(found)
+            found += (f"{prefix}/{name}".removeprefix("./") for name in names if not name.startswith("."))
+        return sorted(found if self.only is None else self.only.intersection(found))
+
+    def size(self, path: str) -> int:
+        return os.lstat(f"{self.root}/{path}").st_size
 
     def read_text(self, path: str) -> str:
         """A file that the user maintains, such as the settings or a prompt."""

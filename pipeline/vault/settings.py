@@ -7,11 +7,8 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from pipeline.core.errors import UsageError, suggest
-from pipeline.vault.choices import MAX_JOBS, BackendName
+from pipeline.vault.choices import FORMAT, MAX_JOBS, RULES, BackendName, Severity
 from pipeline.vault.layout import SETTINGS, Vault
-
-FORMAT = 1
-"""The version of the vault format: see docs/vault-format.md."""
 
 Effort = Literal["low", "medium", "high", "xhigh", "max"]
 Dollars = Annotated[float, Field(ge=0)]
@@ -51,6 +48,11 @@ class Topics(_Table):
     ignore: list[Name] = []
 
 
+class Lint(_Table):
+    max_age_days: Annotated[int, Field(ge=1, le=100_000)] = 730
+    severity: dict[str, Severity] = {}
+
+
 class Settings(_Table):
     format: Annotated[int, Field(ge=1)] = FORMAT
     backend: BackendName = "offline"
@@ -61,6 +63,7 @@ class Settings(_Table):
     max_cost: Caps = Caps()
     prices: dict[str, Price] = {}
     topics: Topics = Topics()
+    lint: Lint = Lint()
     labels: dict[str, Name] = {}
 
 
@@ -73,16 +76,23 @@ def load_settings(vault: Vault) -> Settings:
     if isinstance(version := values.get("format"), int) and version > FORMAT:
         raise UsageError(f"{SETTINGS}: this vault has format {version}; this wikimake knows {FORMAT}. Upgrade it.")
     try:
-        return Settings.model_validate(values)
+        settings = Settings.model_validate(values)
     except ValidationError as error:
         raise UsageError("\n".join(_explain(text, fault) for fault in error.errors())) from error
+    for rule in settings.lint.severity.keys() - RULES.keys():
+        raise UsageError(f"{_place(text, rule)}: there is no lint rule `{rule}`. {suggest(rule, RULES)}")
+    return settings
+
+
+def _place(text: str, key: str) -> str:
+    found = re.search(rf"(?m)^[ \t\[\"]*{re.escape(key)}\b", text)
+    line = text.count("\n", 0, found.start()) + 1 if found else 0
+    return f"{SETTINGS}:{line}" if line else SETTINGS
 
 
 def _explain(text: str, fault: Any) -> str:
     keys = [key for key in fault["loc"] if isinstance(key, str)]
-    found = re.search(rf"(?m)^[ \t\[\"]*{re.escape(keys[-1])}\b", text)
-    line = text.count("\n", 0, found.start()) + 1 if found else 0
-    where, name = f"{SETTINGS}:{line}" if line else SETTINGS, ".".join(keys)
+    where, name = _place(text, keys[-1]), ".".join(keys)
     if fault["type"] == "missing":
         return f"{where}: `{name}` is missing. Add it."
     if fault["type"] == "extra_forbidden":

@@ -17,6 +17,8 @@ _ANSWERS: dict[type, Callable[[Any], Reply]] = {
     requests.WritePart: writing.write_part,
     requests.WriteLead: writing.write_lead,
     requests.WriteConnection: writing.write_connection,
+    requests.Verify: judging.verify,
+    requests.SuggestQuestions: writing.suggest_questions,
 }
 
 

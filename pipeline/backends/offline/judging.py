@@ -5,9 +5,9 @@ from itertools import product, starmap
 
 from pipeline.backends.offline.cues import DONE
 from pipeline.backends.offline.lexicon import english
-from pipeline.core.words import figures, is_negated, likeness, sentences, terms
-from pipeline.model.replies import Relation, Sameness, Verdict, Verdicts
-from pipeline.model.requests import CompareNames, Reconcile, ShownClaim
+from pipeline.core.words import figures, is_negated, likeness, sentences, singular, terms
+from pipeline.model.replies import Check, Checks, Relation, Sameness, Verdict, Verdicts
+from pipeline.model.requests import CompareNames, Reconcile, ShownClaim, Verify
 
 _DECIDING = terms("decided decision chose agreed use using team because")
 _LABEL = re.compile(
@@ -22,13 +22,26 @@ def compare_names(request: CompareNames) -> Sameness:
 
 
 def _plain_spelling(name: str) -> str:
-    """Forgets British spelling, and capitals unless they set a name apart from an everyday word."""
-    name = name.lower() if " " in name or name[1:].islower() or english().zipf(name.lower()) < 3.7 else name
-    return re.sub(r"(?<=\w{3})is(?=ation|e\b)", "iz", re.sub(r"(?<=\w{3})our\b", "or", name))
+    """Forgets British spelling. Capitals and a plural count only where they set a name apart from an everyday word."""
+    if " " in name or english().zipf(name.lower()) < 3.7:
+        name = singular(name.lower()).replace(" ", "")
+    name = name.lower() if name[1:].islower() else name
+    return re.sub(r"(?<=\w{3})is(?=ation|e\b)", "iz", re.sub(r"(?<=\w{3})our", "or", name))
 
 
 def reconcile(request: Reconcile) -> Verdicts:
     return Verdicts(verdicts=[Verdict(pair=p.number, relation=_relation(p.earlier, p.later)) for p in request.pairs])
+
+
+def verify(request: Verify) -> Checks:
+    """Only whether a statement's words are in its passages."""
+    checks = []
+    for statement in request.statements:
+        said, evidence = terms(statement.text), terms(" ".join(f"{p.title} {p.quote}" for p in statement.passages))
+        supported = len(said & evidence) >= len(said) / 2
+        reason = "" if supported else "most of its words are not in its passages"
+        checks.append(Check(statement=statement.number, reason=reason, supported=supported))
+    return Checks(checks=checks)
 
 
 def _relation(earlier: ShownClaim, later: ShownClaim) -> Relation:

@@ -81,7 +81,9 @@ class KeyPhrases:
     def _topic(self, chunk: Chunk) -> NamedTopic:
         best = self._best[chunk.key]
         if best.form == "phrase":
-            return NamedTopic(name=singular(best.name) if self._lexicon.english else best.name, kind="concept")
+            # An unknown word that ends in "s" may be no plural.
+            is_known = self._lexicon.english and (best.size > 1 or self._lexicon.zipf(best.name))
+            return NamedTopic(name=singular(best.name) if is_known else best.name, kind="concept")
         return NamedTopic(name=re.sub(r"^([A-Z]{2,})s$", r"\1", best.name), kind="entity")
 
     def _linked(self, passage: Passage) -> Iterator[NamedTopic]:

@@ -12,9 +12,10 @@ from pipeline.model.replies import (
     DraftParagraph,
     DraftSection,
     DraftStatement,
+    Questions,
     Summary,
 )
-from pipeline.model.requests import GROUPS, RollUp, ShownClaim, WriteConnection, WriteLead, WritePart
+from pipeline.model.requests import GROUPS, RollUp, ShownClaim, SuggestQuestions, WriteConnection, WriteLead, WritePart
 
 _PARAGRAPH_CLAIMS = 4
 _RELATES = re.compile(
@@ -62,6 +63,11 @@ def write_connection(request: WriteConnection) -> DraftConnection:
     relating = [claim for claim in request.claims if _relates(claim, request.first, request.second)]
     statements = [DraftStatement(text=_sentence(claim), claims=[claim.number]) for claim in relating]
     return DraftConnection(related=len(relating) > 1, statements=statements if len(relating) > 1 else [])
+
+
+def suggest_questions(request: SuggestQuestions) -> Questions:
+    open_points = [f"Which holds: “{one}” or “{other}”?" for one, other in request.conflicts]
+    return Questions(questions=[*open_points, *(f"What is {gap}?" for gap in request.gaps)])
 
 
 def _paragraphs(claims: Sequence[ShownClaim]) -> list[DraftParagraph]:

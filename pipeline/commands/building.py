@@ -1,4 +1,4 @@
-"""What each command does, apart from parsing and printing."""
+"""`build`, `status` and `gc`."""
 
 import threading
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from typing import Any
 from doit.cmd_base import ModuleTaskLoader
 from doit.doit_cmd import DoitMain
 
-from pipeline.build.fingerprint import last_good_build
+from pipeline.build.last_build import last_good_build
 from pipeline.build.lock import locked
 from pipeline.build.progress import Progress
 from pipeline.build.session import BUILD, DRY_RUN, SURVEY, Mode, Session
@@ -66,7 +66,10 @@ def collect_garbage(vault: Vault, *, dry_run: bool = False) -> tuple[Session, li
         unused = sorted({*vault.files(REPLIES), *vault.files(NAMES)} - session.answers.used - session.names.used)
         if not dry_run:
             # Memos hold the text of sources too, and cost nothing to make again.
-            for path in (*unused, *vault.files(f"{LOCAL}/read"), *vault.files(f"{LOCAL}/summarize")):
+            for path in (
+                *unused,
+                *(path for stage in ("read", "summarize", "lint") for path in vault.files(f"{LOCAL}/{stage}")),
+            ):
                 vault.remove(path)
             vault.prune(unused)
     return session, unused

@@ -1,0 +1,57 @@
+"""`lint`. It loads the build only if the sources or the cache have changed since the wiki was last linked."""
+
+import subprocess
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from pipeline.core.errors import Halted, UsageError
+from pipeline.lint.checks import lint_folder, lint_vault
+from pipeline.lint.expected import load_expected
+from pipeline.lint.findings import Verdict
+from pipeline.vault.fingerprint import cache_digest, inputs_digest
+from pipeline.vault.layout import Vault
+
+
+def lint_any_folder(folder: Path) -> Verdict:
+    if not folder.is_dir():
+        raise UsageError(f"{folder} is not a folder. Name a folder of Markdown files, or none to lint this vault.")
+    return lint_folder(Vault(folder.resolve()))
+
+
+def lint(vault: Vault, *, deep: bool = False, max_cost: float | None = None) -> tuple[Verdict, bool]:
+    """Also returns whether every call of a deep look succeeded."""
+    if not deep and (expected := load_expected(vault, inputs_digest(vault) + cache_digest(vault))):
+        return lint_vault(vault, expected), True
+    from pipeline.build.session import DEEP, SURVEY
+    from pipeline.commands.building import build
+
+    session = build(vault, mode=DEEP if deep else SURVEY, max_cost=max_cost)
+    if session.halted or session.expected is None:
+        raise Halted(session.exit_code)
+    if deep:
+        session.progress.say(session.report.spending())
+    return lint_vault(vault, session.expected), session.report.failed.keys() <= session.expected.unreadable.keys()
+
+
+def fix(vault: Vault, say: Callable[[str], None]) -> None:
+    """Rebuild what the cache allows, then repair links."""
+    from pipeline.build.lock import locked
+    from pipeline.build.session import MEND
+    from pipeline.commands.building import build
+    from pipeline.lint.repair import repair_links
+
+    if (session := build(vault, mode=MEND)).halted:
+        raise Halted(session.exit_code)
+    with locked(vault, say, session.interrupted):
+        for repair in repair_links(vault):
+            say(f"fixed: {repair}")
+
+
+def as_git_sees_it(vault: Vault) -> Vault:
+    """The vault with only the files that the next commit will hold."""
+    try:
+        listing = subprocess.run(["git", "ls-files", "-z"], cwd=vault.root, capture_output=True, check=True).stdout
+    except (OSError, subprocess.CalledProcessError) as error:
+        raise UsageError(f"--tracked needs git, and {vault.root} to be in a repository.") from error
+    return replace(vault, only=frozenset(listing.decode(errors="surrogateescape").split("\0")))

@@ -1,0 +1,100 @@
+"""`why`: where each statement of a page comes from, who wrote it, and whether it is stale."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from pipeline.build.session import SURVEY
+from pipeline.commands.building import build
+from pipeline.core.errors import Halted, UsageError
+from pipeline.core.markup import plain
+from pipeline.core.words import shorten
+from pipeline.lint.checks import open_links
+from pipeline.lint.expected import Expected
+from pipeline.lint.footnotes import Citation, Citations
+from pipeline.lint.freshness import is_current
+from pipeline.lint.notes import Note, Notes
+from pipeline.vault.layout import PROMPTS, WIKI, Vault
+
+
+def why(vault: Vault, name: str) -> dict[str, Any]:
+    notes = Notes(vault, is_vault=True)
+    path = _find_page(vault, notes, name)
+    session = build(vault, mode=SURVEY)
+    if session.halted or session.expected is None:
+        raise Halted(session.exit_code)
+    citations = Citations(vault, notes)
+    cited = citations.of(path)
+    # What a build would write now, by its words alone: links and marks may differ without making it stale.
+    current = {_bare(markdown): statement for markdown, statement in session.statements.get(path, {}).items()}
+    statements = []
+    for line, markdown, marks in citations.statements(path):
+        bare, sources = _bare(markdown), [cited[mark] for mark in marks if mark in cited]
+        known = current.get(bare) or next((found for text, found in current.items() if bare.endswith(text)), None)
+        is_quote = len(sources) == 1 and bare.endswith(f"“{_bare(sources[0].quote)}”")  # one side of a conflict
+        statements.append(
+            {
+                "line": line,
+                "text": known.text if known else f"“{sources[0].quote}”" if is_quote else bare,
+                "sources": [{"path": s.source, "line": s.line or None, "quote": s.quote} for s in sources],
+                "model": known.maker if known else None,
+                "prompt": f"{PROMPTS}/{known.prompt}.md.j2" if known else None,
+                "stale": _why_stale(sources, session.expected, is_known=bool(known or is_quote)),
+            }
+        )
+    reasons = list(_page_reasons(path, notes.get(path), list(cited.values()), session.expected))
+    return {"page": path, "stale": bool(reasons), "reasons": reasons, "statements": statements}
+
+
+def as_text(answer: dict[str, Any]) -> str:
+    lines = [f"{answer['page']} is {'stale:' if answer['stale'] else 'up to date.'}"]
+    lines += [f"  {reason}" for reason in answer["reasons"]]
+    for statement in answer["statements"]:
+        lines += ["", f"Line {statement['line']}: {statement['text']}"]
+        lines += [f"  written by {statement['model']} from {statement['prompt']}"] * bool(statement["model"])
+        for source in statement["sources"]:
+            lines.append(f"  {source['path']}:{source['line'] or '?'}: “{shorten(source['quote'], 200)}”")
+        lines += [f"  stale: {statement['stale']}"] * bool(statement["stale"])
+    return "\n".join(lines)
+
+
+def _find_page(vault: Vault, notes: Notes, name: str) -> str:
+    """By its path from here, from the vault or from wiki/, or else by its name, title or alias."""
+    links = open_links(vault, notes, f"{WIKI}/")
+    from_here = Path(os.path.relpath(Path(name).resolve(), vault.root)).as_posix() if Path(name).is_file() else ""
+    paths = (f"{folder}{name}{suffix}" for folder in ("", f"{WIKI}/") for suffix in ("", ".md"))
+    found = [path for path in (from_here, *paths) if path in links.edges][:1] or links.meant(name)
+    found = [path for path in found if not path.startswith(f"{WIKI}/sources/")] or found
+    if len(found) != 1:
+        raise UsageError(f"`{name}` could be {' or '.join(found)}." if found else f"There is no page `{name}`.")
+    if not notes.get(found[0]).stamp:
+        raise UsageError(f"{found[0]} is not a generated page.")
+    return found[0]
+
+
+def _bare(markdown: str) -> str:
+    return plain(markdown).replace("\\", "").replace("`", "").replace("&lt;", "<").removeprefix("- ")
+
+
+def _why_stale(sources: list[Citation], expected: Expected, *, is_known: bool) -> str | None:
+    for source in sources:
+        if not source.line:
+            return f"its quote is no longer in {source.source or 'any source'}"
+        if source.source in expected.uncompiled and not is_known:
+            return f"{source.source}: {expected.uncompiled[source.source]}"
+    return None if is_known else "the next build will word it differently, or leave it out"
+
+
+def _page_reasons(path: str, note: Note, cited: list[Citation], expected: Expected) -> Iterator[str]:
+    reasons = [message for rule, _, message in note.faults if rule in ("edited-page", "conflict-markers")]
+    for source in sorted({note.resource, *(citation.source for citation in cited)} - {""}):
+        if source not in expected.sources:
+            reasons.append(f"{source} is gone, or cannot be read.")
+        elif source in expected.uncompiled:
+            reasons.append(f"{source}: {expected.uncompiled[source]}.")
+    if not reasons and path in expected.waiting:
+        reasons.append(f"It waits for a model call: {expected.waiting[path]}.")
+    if not reasons and not is_current(note, expected.stamps.get(path)):
+        reasons.append("Its claims, its links or the settings have changed since it was written.")
+    yield from reasons

@@ -1,0 +1,100 @@
+"""Run every rule that needs no model, on a vault of ours or on any folder of Markdown."""
+
+import re
+from collections.abc import Iterator
+from datetime import date, timedelta
+
+from pipeline.core.secrets import secret_lines
+from pipeline.core.words import count, shorten
+from pipeline.lint.expected import Expected
+from pipeline.lint.findings import Finding, Verdict, judge
+from pipeline.lint.freshness import stale_findings
+from pipeline.lint.links import Links, is_markdown
+from pipeline.lint.notes import Notes, load_store, save_store
+from pipeline.lint.shape import health, reachable, shape_findings
+from pipeline.vault.layout import INDEX, LOCAL, LOG, NAMES, QUESTIONS, REPLIES, WIKI, Vault
+
+_CLEAN_CACHE_FILES = f"{LOCAL}/lint/cache.json"
+
+
+def open_links(vault: Vault, notes: Notes, folder: str = "") -> Links:
+    """For the notes below `folder`."""
+    files = vault.files("")
+    checked = [
+        path for path in files if path.startswith(folder) and is_markdown(path) and (vault.root / path).is_file()
+    ]
+    return Links(files, checked, notes)
+
+
+def lint_folder(vault: Vault) -> Verdict:
+    """Links and front matter only. Nothing is written."""
+    notes = Notes(vault, is_vault=False)
+    links = open_links(vault, notes)
+    return judge([*links.check(), *_faults(links, notes)], {}, health(links.edges))
+
+
+def lint_vault(vault: Vault, expected: Expected) -> Verdict:
+    notes = Notes(vault, is_vault=True)
+    links = open_links(vault, notes, f"{WIKI}/")
+    pages = {path: notes.get(path) for path in links.edges}
+    indexes = {path for path, note in pages.items() if path == INDEX or (note.stamp and note.kind == "index")}
+    findings = [*links.check(), *_faults(links, notes), *stale_findings(vault, pages, notes, expected)]
+    listed = reachable({path: links.edges[path] for path in indexes}, INDEX)
+    findings += (
+        Finding("not-in-index", path, 1, "The index does not lead here. Run `wikimake build`.")
+        for path in (pages.keys() & expected.stamps.keys()) - listed
+    )
+    # Every page is in the index, so its links say nothing about the wiki's shape.
+    aside = indexes | {LOG}
+    edges = {
+        p: {t: line for t, line in to.items() if t not in aside} for p, to in links.edges.items() if p not in aside
+    }
+    findings += [*shape_findings(edges), *_remarks(vault, expected), *_old_claims(expected)]
+    findings += [*_secrets_in_cache(vault), *_open_questions(vault)]
+    notes.save()
+    return judge(findings, expected.severities, health(edges, expected.passages_covered))
+
+
+def _faults(links: Links, notes: Notes) -> Iterator[Finding]:
+    for path in links.edges:
+        yield from (Finding(rule, path, line, message) for rule, line, message in notes.get(path).faults)
+
+
+def _remarks(vault: Vault, expected: Expected) -> Iterator[Finding]:
+    for rule, path, place, message in expected.remarks:
+        if isinstance(place, str):
+            data = (vault.root / path).read_bytes() if (vault.root / path).is_file() else b""
+            place = data.count(b"\n", 0, max(0, data.find(place.encode()))) + 1
+        yield Finding(rule, path, place, message)
+
+
+def _old_claims(expected: Expected) -> Iterator[Finding]:
+    limit = (date.today() - timedelta(days=expected.max_age_days)).isoformat()
+    for path, dates in expected.dates.items():
+        if old := {day: claims for day, claims in dates.items() if day < limit[: len(day)]}:
+            message = f"It has {count(sum(old.values()), 'claim')} from before {limit}, the oldest of {min(old)}."
+            yield Finding("old-claims", path, 1, f"{message} Check that they still hold.")
+
+
+def _secrets_in_cache(vault: Vault) -> Iterator[Finding]:
+    known, clean = load_store(vault, _CLEAN_CACHE_FILES), {}
+    for path in (*vault.files(REPLIES), *vault.files(NAMES)):
+        size = vault.size(path)
+        text = "" if known.get(path) == size else (vault.root / path).read_bytes().decode(errors="replace")
+        # JSON escapes the quotes around a value, by which a password is told from prose.
+        if lines := text and secret_lines(text.replace('\\"', '"')):
+            advice = "Delete the file, run `wikimake build`, and revoke the credential if it was ever committed"
+            yield Finding("secret", path, lines[0], f"This looks like a credential. {advice}.")
+        else:
+            clean[path] = size
+    if clean != known:
+        save_store(vault, _CLEAN_CACHE_FILES, clean)
+
+
+def _open_questions(vault: Vault) -> Iterator[Finding]:
+    """Each unticked item of a list that people and agents keep."""
+    text = vault.read_text(QUESTIONS) if (vault.root / QUESTIONS).is_file() else ""
+    for number, line in enumerate(text.splitlines(), 1):
+        if item := re.match(r"[-*+] (?!\[[xX]\])(?:\[ \] )?(\S.*)", line):
+            message = f"The wiki could not answer “{shorten(item[1], 200)}” Add a source that does, and tick it off."
+            yield Finding("gap", QUESTIONS, number, message)

@@ -1,0 +1,116 @@
+"""The job that asks a model what code cannot tell: whether quotes support statements, and whether pages disagree."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import accumulate
+
+from pipeline.core.digests import digest
+from pipeline.core.records import Claim
+from pipeline.core.runs import cut_into_runs
+from pipeline.core.words import shorten, words
+from pipeline.link.clashes import candidate_pairs
+from pipeline.link.linker import Linked
+from pipeline.link.reconcile import batches_of, judge_pairs
+from pipeline.link.shown import show, shown_size
+from pipeline.link.statements import Statement
+from pipeline.lint.expected import Remark
+from pipeline.lint.review import gaps, mark_of, quoted
+from pipeline.model.jobs import Job, ask, together
+from pipeline.model.requests import ShownStatement, SuggestQuestions, Verify
+from pipeline.vault.layout import INDEX, RAW, WIKI
+
+_BATCH_CHARS, _EVIDENCE_CHARS = 14_000, 12_000
+_MOST_TOPICS, _MOST_GAPS, _MOST_CONFLICTS, _MOST_QUESTIONS = 30, 15, 5, 10
+
+
+def look_deep(linked: Linked, statements: Mapping[str, Mapping[str, Statement]]) -> Job[list[Remark]]:
+    """`statements` are those of each page."""
+    checks = [_support(path, found) for path, found in _in_own_words(statements)]
+    found = yield from together([*checks, _contradictions(linked), _questions(linked)])
+    return [remark for remarks in found for remark in remarks]
+
+
+def _in_own_words(statements: Mapping[str, Mapping[str, Statement]]) -> Iterator[tuple[str, list[Statement]]]:
+    """A statement that is its quote needs no judge. A claim is judged once, on its source's page."""
+    for path, said in statements.items():
+        is_source = path.startswith(f"{WIKI}/sources/")
+        own = (s for s in said.values() if is_source or s.text != s.claims[0].text)
+        yield path, [s for s in own if words(s.text) != words(show(0, s.claims[0]).quote)]
+
+
+def _evidence(statement: Statement) -> Sequence[Claim]:
+    """A long article's lead may rest on more than a request can hold."""
+    sizes = accumulate(map(shown_size, statement.claims))
+    return [claim for claim, size in zip(statement.claims, sizes, strict=True) if size <= _EVIDENCE_CHARS]
+
+
+def _support(path: str, statements: Sequence[Statement]) -> Job[list[Remark]]:
+    batches = cut_into_runs(
+        statements,
+        lambda statement: len(statement.text) + sum(map(shown_size, _evidence(statement))),
+        lambda _, statement: (0, digest(statement.text)),
+        _BATCH_CHARS,
+    )
+    answers = yield from ask(
+        Verify(
+            tuple(ShownStatement(n, s.text, tuple(show(n, c) for c in _evidence(s))) for n, s in enumerate(batch, 1)),
+            about=path,
+        )
+        for batch in batches
+    )
+    remarks: list[Remark] = []
+    for batch, answer in zip(batches, answers, strict=True):
+        for check in answer.reply.checks if answer else ():
+            if not check.supported and 1 <= check.statement <= len(batch):
+                statement = batch[check.statement - 1]
+                said, quotes = shorten(statement.text, 300), "; ".join(map(quoted, statement.claims[:3]))
+                advice = "Say so under `## Notes`, or make the source clearer"
+                message = f"“{said}” does not follow from {quotes}: {shorten(check.reason, 300).rstrip('.')}. {advice}."
+                remarks.append(("unsupported", path, mark_of(statement.claims[0]), message))
+    return remarks
+
+
+def _contradictions(linked: Linked) -> Job[list[Remark]]:
+    """A build compares claims within a topic. This searches the words of all claims for pairs with none in common."""
+    everything = {claim.id: claim for source, _ in linked.sources.values() for claim in source.claims}
+    current = sorted((c for c in everything.values() if c.id not in linked.standing.ended_by), key=lambda c: c.order)
+    pairs = [
+        (one, other)
+        for one, other in candidate_pairs(current, ())
+        if set(linked.topics.of(one)).isdisjoint(linked.topics.of(other))
+    ]
+    remarks: list[Remark] = []
+    for earlier, later, relation in (yield from judge_pairs(batches_of(pairs))):
+        if relation in ("conflict", "supersedes"):
+            pages = (linked.pages[topic] for topic in linked.topics.of(earlier) if topic in linked.pages)
+            page = next(pages, linked.sources[earlier.source][1])
+            verb = "contradicts" if relation == "conflict" else "seems to be superseded by"
+            advice = f"Correct a source, or settle it in a dated note under {RAW}/ that names both topics"
+            remarks.append(
+                ("contradiction", page.path, mark_of(earlier), f"{quoted(earlier)} {verb} {quoted(later)}. {advice}.")
+            )
+    return remarks
+
+
+def _questions(linked: Linked) -> Job[list[Remark]]:
+    main = sorted(linked.articles, key=lambda topic: -topic.weight)[:_MOST_TOPICS]
+    if not main:
+        return []
+    conflicts = {(a.id, b.id): (a, b) for pairs in linked.standing.conflicts.values() for a, b in pairs}
+    leads = {linked.pages[topic].title: " ".join(s.text for s in linked.articles[topic].lead) for topic in main}
+    [answer] = yield from ask(
+        [
+            SuggestQuestions(
+                topics=tuple((title, shorten(lead, 400)) for title, lead in leads.items()),
+                gaps=tuple(topic.names[0] for topic in gaps(linked)[:_MOST_GAPS]),
+                conflicts=tuple((shorten(a.text, 400), shorten(b.text, 400)) for a, b in conflicts.values())[
+                    :_MOST_CONFLICTS
+                ],
+                about=INDEX,
+            )
+        ]
+    )
+    questions = [shorten(question, 300) for question in answer.reply.questions if question.strip()] if answer else []
+    return [
+        ("research-question", INDEX, 1, f"{question} Add a source that answers it.")
+        for question in questions[:_MOST_QUESTIONS]
+    ]

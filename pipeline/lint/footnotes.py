@@ -1,0 +1,83 @@
+"""Read a page's statements and footnotes back from its text, and find their quotes in the sources as they are now."""
+
+import html
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from urllib.parse import unquote
+
+from pipeline.core.words import WORD, words
+from pipeline.lint.notes import Notes
+from pipeline.pages.ownership import decode
+from pipeline.read.sources import Skipped, Unreadable, load_bytes, source_text
+from pipeline.vault.layout import RAW, WIKI, Vault
+
+_FOOTNOTE = re.compile(
+    r"(?m)^\[\^(?P<mark>[0-9a-f]{4,16})\]: “(?P<quote>.*)” — "
+    r"(?:\[\[(?P<wiki>[^|\]]+)\||\[(?:\\.|`[^`]*`|[^\]\\])*+\]\((?P<url>[^)]+)\))"
+)
+_MARKS = re.compile(r"(?<!\\)(?:\[\^[0-9a-f]{4,16}\])+")
+
+
+@dataclass(frozen=True)
+class Citation:
+    quote: str
+    source: str
+    """Empty if the footnote's link leads to no source."""
+    line: int
+    """In the source as it is now; 0 if the quote is not there."""
+    page_line: int
+
+
+class Citations:
+    def __init__(self, vault: Vault, notes: Notes) -> None:
+        self._vault, self._notes = vault, notes
+        self._words_of = cache(self._read_words)
+
+    def of(self, page: str) -> dict[str, Citation]:
+        """By footnote mark."""
+        text, cited = self._text(page), {}
+        for found in _FOOTNOTE.finditer(text):
+            quote = html.unescape(re.sub(r"\\(\W|_)", r"\1", found["quote"])).replace("\u2060", "")
+            source = self._source(found["wiki"] or unquote(found["url"]))
+            page_line = text.count("\n", 0, found.start()) + 1
+            cited[found["mark"]] = Citation(quote, source, self._line(source, quote), page_line)
+        return cited
+
+    def statements(self, page: str) -> Iterator[tuple[int, str, list[str]]]:
+        """The line, the Markdown with its marks, and the marks of each."""
+        prose = re.sub(r"(?ms)^(`{3,}).*?^\1|^\[\^[^\n]*", lambda code: "\n" * code[0].count("\n"), self._text(page))
+        for number, line in enumerate(prose.split("\n"), 1):
+            start = 0
+            for marks in _MARKS.finditer(line):
+                yield number, line[start : marks.end()].strip(), re.findall(r"\w+", marks[0])
+                start = marks.end()
+
+    def _text(self, page: str) -> str:
+        return decode((self._vault.root / page).read_bytes())
+
+    def _source(self, target: str) -> str:
+        """A footnote links to its source's page or, on that page, to the source."""
+        path = re.sub(r"^(?:\.\./)+", "", target)
+        if path.startswith(f"{RAW}/"):
+            return path if target.startswith("..") or (self._vault.root / path).is_file() else f"{path}.md"
+        page = f"{WIKI}/sources/{path.rpartition('/')[2].removesuffix('.md')}.md"
+        return self._notes.get(page).resource if (self._vault.root / page).is_file() else ""
+
+    def _line(self, source: str, quote: str) -> int:
+        joined, lines = self._words_of(source)
+        at = joined.find(f" {' '.join(words(quote))}")
+        return lines[joined.count(" ", 0, at)] if at >= 0 and lines else 0
+
+    def _read_words(self, source: str) -> tuple[str, list[int]]:
+        """Its words as the build reads them, and the line of each."""
+        try:
+            is_source = source.startswith(f"{RAW}/") and ".." not in source.split("/")
+            text = source_text(source, load_bytes(self._vault, source))[0] if is_source else ""
+        except (Skipped, Unreadable):
+            text = ""
+        found = [
+            (word, number) for number, line in enumerate(text.lower().split("\n"), 1) for word in WORD.findall(line)
+        ]
+        return "".join(f" {word}" for word, _ in found), [number for _, number in found]

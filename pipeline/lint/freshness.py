@@ -1,0 +1,65 @@
+"""Compare the pages on disk with what the sources and the cache say they should be."""
+
+from collections.abc import Iterator, Mapping
+
+from pipeline.core.words import shorten
+from pipeline.lint.expected import Expected
+from pipeline.lint.findings import Finding
+from pipeline.lint.notes import Note, Notes
+from pipeline.vault.layout import Vault
+
+_BUILD = "Run `wikimake build`."
+
+
+def is_current(note: Note, stamp: str | None) -> bool:
+    """A key that the user had before the build did is missing from the page's own stamp."""
+    found = note.stamp.split()
+    if stamp is None:
+        return not found or note.kind == "remnant"
+    return bool(found) and found[:3] == stamp.split()[:3] and set(found) <= set(stamp.split())
+
+
+def stale_findings(vault: Vault, pages: Mapping[str, Note], notes: Notes, expected: Expected) -> Iterator[Finding]:
+    of_sources = list(_sources(pages, expected))
+    yield from of_sources
+    stale = [path for path, note in pages.items() if not is_current(note, expected.stamps.get(path))]
+    # While a source is stale, so are the pages that it feeds, and saying so for each would bury the cause.
+    if not of_sources:
+        for path in stale:
+            if path in expected.stamps and not pages[path].stamp:
+                yield Finding("edited-page", path, 1, f"A generated page was replaced by hand. {_BUILD}")
+            else:
+                why = "is out of date" if path in expected.stamps else "is supported by no source any more"
+                yield Finding("stale-page", path, 1, f"The page {why}. {_BUILD}")
+        for path, why in expected.waiting.items():
+            yield Finding("waiting", path, 1, f"It waits for a model call: {why}. {_BUILD}")
+        for path in expected.stamps.keys() - pages.keys():
+            yield Finding("stale-page", path, 1, f"The page is missing. {_BUILD}")
+    # The quotes of a page that is as it should be were found in the sources when that was worked out.
+    edited = [path for path, note in pages.items() if any(fault[0] == "edited-page" for fault in note.faults)]
+    if doubted := {*stale, *edited}:
+        yield from _missing_quotes(vault, notes, sorted(doubted))
+
+
+def _sources(pages: Mapping[str, Note], expected: Expected) -> Iterator[Finding]:
+    compiled = {note.resource: path for path, note in pages.items() if note.resource}
+    for path, why in expected.unreadable.items():
+        yield Finding("unreadable-source", path, 1, f"It does not compile: {why}.")
+    for path in expected.sources:
+        if path not in compiled:
+            yield Finding("uncompiled-source", path, 1, f"It has no page yet. {_BUILD}")
+        elif path in expected.uncompiled:
+            yield Finding("changed-source", path, 1, f"Its page is behind: {expected.uncompiled[path]}. {_BUILD}")
+    for path in compiled.keys() - set(expected.sources) - expected.unreadable.keys():
+        yield Finding("deleted-source", compiled[path], 1, f"Its source {path} is gone, or has no text. {_BUILD}")
+
+
+def _missing_quotes(vault: Vault, notes: Notes, paths: list[str]) -> Iterator[Finding]:
+    from pipeline.lint.footnotes import Citations  # slow to import, and not needed for a current wiki
+
+    citations = Citations(vault, notes)
+    for path in paths:
+        for cited in citations.of(path).values():
+            if cited.source and not cited.line:
+                message = f"“{shorten(cited.quote, 120)}” is not in {cited.source}. {_BUILD}"
+                yield Finding("missing-quote", path, cited.page_line, message)

@@ -1,0 +1,125 @@
+"""Resolve links as Obsidian does, and report those that lead nowhere."""
+
+import posixpath
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from pipeline.lint.findings import Finding
+from pipeline.lint.notes import Note, Notes
+
+
+def letters(text: str) -> str:
+    """What is left of a name or a heading in any spelling of a link to it, GitHub's slugs included."""
+    return re.sub(r"[\W_]", "", _folded(text))
+
+
+def is_markdown(path: str) -> bool:
+    return path.lower().endswith(".md")
+
+
+def _folded(text: str) -> str:
+    return text.lower() if text.isascii() else unicodedata.normalize("NFC", text).casefold()
+
+
+class Links:
+    def __init__(self, files: Iterable[str], checked: list[str], notes: Notes) -> None:
+        """`files` are all that a link may lead to, and `checked` the notes whose links are judged."""
+        self._checked, self._notes = checked, notes
+        self._paths = {_folded(path): path for path in files}
+        self._resolved: dict[tuple[str, str, bool], str | None] = {}
+        self.edges: dict[str, dict[str, int]] = {path: {} for path in checked}
+        """For each note, the notes that it links to, with the first line that does."""
+        self.dead: list[tuple[str, str, int]] = []
+        """The note, the target and the line of each link to no file."""
+
+    def check(self) -> Iterator[Finding]:
+        for path in self._checked:
+            note, folder = self._notes.get(path), path.rpartition("/")[0]
+            for target, lines in note.links.items():
+                name, _, anchor = target[1:].partition("#")
+                # Generated links must work on GitHub too, which looks nowhere but where they point.
+                exact = bool(note.stamp) and not 0 < note.notes_line < lines[0] and lines[0] > note.body_line
+                found = self.resolve(name.strip(), folder, target[0] == "(" and exact) if name.strip() else path
+                if found is None:
+                    self.dead += ((path, target, line) for line in lines)
+                    message = f"The link to `{name}` leads nowhere. {self._advice(name, exact)}"
+                    yield from (Finding("broken-link", path, line, message) for line in lines)
+                    continue
+                if found in self.edges and found != path:
+                    self.edges[path].setdefault(found, lines[0])
+                if anchor and is_markdown(found) and (fault := _anchor_fault(anchor, found, self._notes.get(found))):
+                    yield from (Finding(fault[0], path, line, fault[1]) for line in lines)
+
+    def resolve(self, name: str, folder: str, exact: bool = False) -> str | None:
+        """By the path from the vault's root, then from the note's folder, then the shortest that ends so."""
+        key = name, folder, exact
+        if key not in self._resolved:
+            self._resolved[key] = self._find(_folded(name.replace("%23", "#")), _folded(folder), exact)
+        return self._resolved[key]
+
+    def meant(self, name: str) -> list[str]:
+        """The notes that go by this name, in their file's name, title or aliases, however it is spelled."""
+        return self._by_name.get(letters(name.rpartition("/")[2].removesuffix(".md")), [])
+
+    def _find(self, name: str, folder: str, exact: bool) -> str | None:
+        from_folder, from_root = (
+            posixpath.normpath(posixpath.join(folder, name)),
+            posixpath.normpath(name.lstrip("/") or "."),
+        )
+        if exact:
+            return self._paths.get(from_folder)
+        places = [from_folder] if name.startswith(("./", "../")) else [from_root, from_folder]
+        for place in places:
+            if found := self._paths.get(f"{place}.md") or self._paths.get(place):
+                return found
+        ends = (f"/{from_root}.md", f"/{from_root}")
+        fitting = [p for end in ends for p in self._by_file_name.get(end.rpartition("/")[2], ()) if p.endswith(end)]
+        if fitting:
+            return self._paths[min(fitting, key=lambda path: (len(path), path))]
+        return next((place for place in places if place in self._folders), None)
+
+    def _advice(self, name: str, is_generated: bool) -> str:
+        if is_generated:
+            return "Run `wikimake build`."
+        meant = self.meant(name)
+        return f"Did you mean {' or '.join(meant[:3])}?" if meant else "Create it, or correct or remove the link."
+
+    @cached_property
+    def _by_file_name(self) -> dict[str, list[str]]:
+        named = defaultdict(list)
+        for path in self._paths:
+            named[path.rpartition("/")[2]].append(path)
+        return named
+
+    @cached_property
+    def _folders(self) -> set[str]:
+        return {".", *(path[: slash.start()] for path in self._paths for slash in re.finditer("/", path))}
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        named = defaultdict(list)
+        for path in self._checked:
+            for name in {letters(name) for name in (path.rpartition("/")[2][:-3], *self._notes.get(path).names)} - {""}:
+                named[name].append(path)
+        return named
+
+
+def _anchor_fault(anchor: str, path: str, note: Note) -> tuple[str, str] | None:
+    if anchor.startswith("^"):
+        if anchor[1:].lower() in note.blocks:
+            return None
+        return "broken-block", f"{path} has no block `{anchor}`. Correct the link, or put the mark back."
+    known = {letters(spelling) for heading in note.headings for spelling in _spellings(heading)}
+    # Either a heading with a `#` in it, or a path of headings. GitHub numbers a repeated heading.
+    parts = (re.sub(r"-\d$", "", part) if letters(part) not in known else part for part in anchor.split("#") if part)
+    if letters(anchor) in known or all(letters(part) in known for part in parts):
+        return None
+    return "broken-heading", f"{path} has no heading `{anchor}`. Correct the link, or put the heading back."
+
+
+def _spellings(heading: str) -> tuple[str, str]:
+    """As written, and as shown, where its links have only their labels."""
+    return heading, re.sub(r"\[\[[^\]|]*\||\]\([^)]*\)", "", heading)

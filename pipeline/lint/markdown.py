@@ -1,0 +1,89 @@
+"""Read links, headings, blocks and footnotes out of Obsidian's Markdown, and none out of code, maths or comments."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from urllib.parse import unquote
+
+from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline
+from markdown_it.token import Token
+from mdit_py_plugins.dollarmath import dollarmath_plugin
+from mdit_py_plugins.footnote import footnote_plugin
+
+from pipeline.core.markup import without_comments
+
+WIKILINK = re.compile(r"!?\[\[((?:[^\[\]\n]|\](?!\])){1,500})\]\]")
+_BLOCK_ID = re.compile(r"(?:^|\s)\^([A-Za-z0-9-]+)\s*$", re.M)
+_EXTERNAL = re.compile(r"[A-Za-z][\w+.-]*:|//|www\.")
+
+
+@dataclass
+class Body:
+    links: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
+    headings: list[str] = field(default_factory=list)
+    blocks: list[str] = field(default_factory=list)
+    footnote_marks: list[tuple[str, int]] = field(default_factory=list)
+    footnotes: set[str] = field(default_factory=set)
+    code_lines: set[int] = field(default_factory=set)
+
+
+def read_body(text: str) -> Body:
+    body, line, in_heading = Body(), 1, False
+    for token in _parser().parse(without_comments(text)):
+        line = token.map[0] + 1 if token.map else line
+        if token.type == "inline":
+            body.headings += [token.content] * in_heading
+            body.blocks += (block.lower() for block in _BLOCK_ID.findall(token.content))
+            for child, child_line in _with_lines(token, line):
+                if child.type == "footnote_ref":
+                    body.footnote_marks.append((child.meta["label"], child_line))
+                elif target := _target(child):
+                    body.links[target].append(child_line)
+        elif token.type == "footnote_reference_open":
+            body.footnotes.add(token.meta["label"].lower())
+        elif token.type == "fence" and token.map:
+            body.code_lines.update(range(token.map[0] + 1, token.map[1] + 1))
+        in_heading = token.type == "heading_open"
+    return body
+
+
+def wikilink_target(inside: str) -> str:
+    """In a table, the bar before the label is written with a backslash."""
+    return "[" + inside.partition("|")[0].removesuffix("\\").strip()
+
+
+def _target(token: Token) -> str:
+    if token.type == "wikilink":
+        return wikilink_target(token.content)
+    url = str(token.attrs.get("href" if token.type == "link_open" else "src", ""))
+    return (
+        "(" + "#".join(map(unquote, url.replace("%23", "%2523").split("#"))) if url and not _EXTERNAL.match(url) else ""
+    )
+
+
+def _with_lines(inline: Token, line: int) -> Iterator[tuple[Token, int]]:
+    for child in inline.children or ():
+        line += child.type in ("softbreak", "hardbreak")
+        yield child, line
+
+
+def _wikilink_rule(state: StateInline, silent: bool) -> bool:
+    found = WIKILINK.match(state.src, state.pos, state.posMax)
+    if not found or state.src.startswith("(http", found.end()):  # [[1]](https://…) is a link with a label of [1]
+        return False
+    if not silent:
+        state.push("wikilink", "", 0).content = found[1]
+    state.pos = found.end()
+    return True
+
+
+@cache
+def _parser() -> MarkdownIt:
+    parser = MarkdownIt("commonmark").enable("table")
+    parser.use(footnote_plugin, inline=False, move_to_end=False, always_match_refs=True)
+    parser.use(dollarmath_plugin, allow_space=False, allow_digits=False, double_inline=True)
+    parser.inline.ruler.before("link", "wikilink", _wikilink_rule)
+    return parser

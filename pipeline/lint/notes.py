@@ -1,0 +1,68 @@
+"""What lint knows of one Markdown file, and a store of that by content, so that a file is parsed only once."""
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from pipeline.core.digests import digest_bytes
+from pipeline.vault.fingerprint import code_digest
+from pipeline.vault.layout import LOCAL, Vault
+
+_STORE = f"{LOCAL}/lint/notes.json"
+
+
+@dataclass(frozen=True)
+class Note:
+    links: dict[str, list[int]] = field(default_factory=dict)
+    """The lines of each target. A target starts with `[` if it is a wikilink's, and otherwise with `(`."""
+    headings: list[str] = field(default_factory=list)
+    blocks: list[str] = field(default_factory=list)
+    faults: list[tuple[str, int, str]] = field(default_factory=list)
+    """The rule, line and message of what can be seen in the file alone."""
+    names: list[str] = field(default_factory=list)
+    """Its title and aliases."""
+    kind: str = ""
+    resource: str = ""
+    stamp: str = ""
+    """Empty for a file that no build wrote."""
+    body_line: int = 0
+    """The last line of its front matter."""
+    notes_line: int = 0
+    """The line of its `## Notes`, if it has any."""
+
+
+class Notes:
+    def __init__(self, vault: Vault, *, is_vault: bool) -> None:
+        """Outside a vault of ours nothing is stored, and only links and front matter are judged."""
+        self._vault, self._is_vault = vault, is_vault
+        self._stored = load_store(vault, _STORE) if is_vault else {}
+        self._seen: dict[str, tuple[str, Note]] = {}
+
+    def get(self, path: str) -> Note:
+        if path not in self._seen:
+            data = (self._vault.root / path).read_bytes()
+            key = digest_bytes(path.encode(errors="replace") + data, 20)
+            self._seen[path] = key, Note(**self._stored[key]) if key in self._stored else self._parse(path, data)
+        return self._seen[path][1]
+
+    def save(self) -> None:
+        if {key for key, _ in self._seen.values()} != self._stored.keys():
+            save_store(self._vault, _STORE, {key: vars(note) for key, note in self._seen.values()})
+
+    def _parse(self, path: str, data: bytes) -> Note:
+        from pipeline.lint.parsing import parse_note  # slow to import, and not needed if nothing changed
+
+        return parse_note(path, data, is_vault=self._is_vault)
+
+
+def load_store(vault: Vault, path: str) -> dict[str, Any]:
+    """Local state that is missing, damaged, or from other code is simply empty."""
+    with suppress(OSError, ValueError, TypeError, KeyError):
+        return dict(json.loads((vault.root / path).read_bytes())[code_digest()])
+    return {}
+
+
+def save_store(vault: Vault, path: str, values: dict[str, Any]) -> None:
+    with suppress(OSError):  # a read-only checkout can still be linted
+        vault.write(path, json.dumps({code_digest(): values}, separators=(",", ":")))

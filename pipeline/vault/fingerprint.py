@@ -1,0 +1,39 @@
+"""Hashes that tell whether anything in a vault has changed. They import nothing slow, and trust no timestamp."""
+
+from functools import cache
+from pathlib import Path
+
+import pipeline
+from pipeline.core.digests import digest, digest_bytes
+from pipeline.vault.layout import MAX_SOURCE_BYTES, NAMES, PROMPTS, RAW, REPLIES, SETTINGS, WIKI, Vault
+
+
+@cache
+def code_digest() -> str:
+    files = sorted(file for file in Path(pipeline.__file__).parent.rglob("*") if file.suffix in (".py", ".j2"))
+    return digest_bytes(b"".join(file.read_bytes() for file in files))
+
+
+def inputs_digest(vault: Vault) -> str:
+    """Of this program, the settings, the prompts and the sources."""
+    return digest(code_digest(), _contents(vault, [SETTINGS, *vault.files(PROMPTS), *vault.files(RAW)]))
+
+
+def cache_digest(vault: Vault) -> str:
+    """A cache file is named by its content, so its name and size say enough."""
+    return digest([(path, vault.size(path)) for path in (*vault.files(REPLIES), *vault.files(NAMES))])
+
+
+def wiki_digest(vault: Vault) -> str:
+    return digest(_contents(vault, [path for path in vault.files(WIKI) if path.endswith(".md")]))
+
+
+def _contents(vault: Vault, paths: list[str]) -> list[tuple[str, str]]:
+    def content(file: Path) -> str:
+        try:
+            is_read = file.is_file() and file.stat().st_size <= MAX_SOURCE_BYTES
+            return digest_bytes(file.read_bytes()) if is_read else ""
+        except OSError as error:  # the build reports it
+            return str(error.errno)
+
+    return [(path, content(vault.root / path)) for path in paths]
