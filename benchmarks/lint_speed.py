@@ -10,6 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 from random import Random
+from statistics import median
 
 from tests import corpus
 from tests.driver import Vault
@@ -36,11 +37,14 @@ def measure(vault, server, pages):
     built = vault.build("--max-cost", "1000")["pages"]
     shutil.rmtree(vault.root / ".build-cache/local")
     cold = cpu_seconds(vault)
-    vault.append(next(iter(vault.pages("concepts"))), "\n## Notes\n\nA remark.\n")
-    page_edited = cpu_seconds(vault)
-    vault.append("raw/0.md", corpus.sentence(random, topics))
-    vault.build()
-    print(f"| {built:,} | {cold:.1f} | {page_edited:.2f} | {cpu_seconds(vault):.2f} |", flush=True)
+    page_edited, rebuilt = [], []
+    for number, page in enumerate(list(vault.pages("concepts"))[:3]):
+        vault.append(page, "\n## Notes\n\nA remark.\n")
+        page_edited.append(cpu_seconds(vault))
+        vault.append(f"raw/{number}.md", corpus.sentence(random, topics))
+        vault.build()
+        rebuilt.append(cpu_seconds(vault))
+    print(f"| {built:,} | {cold:.1f} | {median(page_edited):.2f} | {median(rebuilt):.2f} |", flush=True)
 
 
 def main():

@@ -24,7 +24,7 @@ _RECORD = TypeAdapter(GoodBuild)
 
 def last_good_build(vault: Vault) -> GoodBuild | None:
     try:
-        return _RECORD.validate_json((vault.root / _LAST_GOOD).read_bytes())
+        return _RECORD.validate_json(vault.read_bytes(_LAST_GOOD))
     except (OSError, ValidationError):
         return None
 

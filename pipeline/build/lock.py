@@ -38,5 +38,5 @@ def locked(vault: Vault, say: Callable[[str], None], give_up: threading.Event) -
 
 def _holder(vault: Vault) -> str:
     with suppress(OSError, ValueError):
-        return f" (process {int((vault.root / _HOLDER).read_bytes())})"
+        return f" (process {int(vault.read_bytes(_HOLDER))})"
     return ""

@@ -30,7 +30,7 @@ class Memos(Generic[T]):
 
     def load(self, path: str) -> T | None:
         try:
-            return self._adapter.validate_json((self._vault.root / path).read_bytes()) if self.has(path) else None
+            return self._adapter.validate_json(self._vault.read_bytes(path)) if self.has(path) else None
         except (OSError, ValidationError):
             return None
 

@@ -12,7 +12,8 @@ from pipeline.lint.freshness import stale_findings
 from pipeline.lint.links import Links, is_markdown
 from pipeline.lint.notes import Notes, load_store, save_store
 from pipeline.lint.shape import health, reachable, shape_findings
-from pipeline.vault.layout import INDEX, LOCAL, LOG, NAMES, QUESTIONS, REPLIES, WIKI, Vault
+from pipeline.vault.fingerprint import cache_sizes
+from pipeline.vault.layout import INDEX, LOCAL, LOG, QUESTIONS, WIKI, Vault
 
 _CLEAN_CACHE_FILES = f"{LOCAL}/lint/cache.json"
 
@@ -20,9 +21,7 @@ _CLEAN_CACHE_FILES = f"{LOCAL}/lint/cache.json"
 def open_links(vault: Vault, notes: Notes, folder: str = "") -> Links:
     """For the notes below `folder`."""
     files = vault.files("")
-    checked = [
-        path for path in files if path.startswith(folder) and is_markdown(path) and (vault.root / path).is_file()
-    ]
+    checked = [path for path in files if path.startswith(folder) and is_markdown(path) and vault.is_file(path)]
     return Links(files, checked, notes)
 
 
@@ -63,7 +62,7 @@ def _faults(links: Links, notes: Notes) -> Iterator[Finding]:
 def _remarks(vault: Vault, expected: Expected) -> Iterator[Finding]:
     for rule, path, place, message in expected.remarks:
         if isinstance(place, str):
-            data = (vault.root / path).read_bytes() if (vault.root / path).is_file() else b""
+            data = vault.read_bytes(path) if vault.is_file(path) else b""
             place = data.count(b"\n", 0, max(0, data.find(place.encode()))) + 1
         yield Finding(rule, path, place, message)
 
@@ -77,23 +76,22 @@ def _old_claims(expected: Expected) -> Iterator[Finding]:
 
 
 def _secrets_in_cache(vault: Vault) -> Iterator[Finding]:
-    known, clean = load_store(vault, _CLEAN_CACHE_FILES), {}
-    for path in (*vault.files(REPLIES), *vault.files(NAMES)):
-        size = vault.size(path)
-        text = "" if known.get(path) == size else (vault.root / path).read_bytes().decode(errors="replace")
+    """Only in the files that are new, or of another size, since they were last found clean."""
+    known = load_store(vault, _CLEAN_CACHE_FILES)
+    clean = dict(cache_sizes(vault))
+    for path in sorted(path for path, size in clean.items() if known.get(path) != size):
         # JSON escapes the quotes around a value, by which a password is told from prose.
-        if lines := text and secret_lines(text.replace('\\"', '"')):
+        if lines := secret_lines(vault.read_bytes(path).decode(errors="replace").replace('\\"', '"')):
+            del clean[path]
             advice = "Delete the file, run `wikimake build`, and revoke the credential if it was ever committed"
             yield Finding("secret", path, lines[0], f"This looks like a credential. {advice}.")
-        else:
-            clean[path] = size
     if clean != known:
         save_store(vault, _CLEAN_CACHE_FILES, clean)
 
 
 def _open_questions(vault: Vault) -> Iterator[Finding]:
     """Each unticked item of a list that people and agents keep."""
-    text = vault.read_text(QUESTIONS) if (vault.root / QUESTIONS).is_file() else ""
+    text = vault.read_text(QUESTIONS) if vault.is_file(QUESTIONS) else ""
     for number, line in enumerate(text.splitlines(), 1):
         if item := re.match(r"[-*+] (?!\[[xX]\])(?:\[ \] )?(\S.*)", line):
             message = f"The wiki could not answer “{shorten(item[1], 200)}” Add a source that does, and tick it off."

@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from pipeline.core.words import count
@@ -88,6 +88,6 @@ class Verdict:
 
 def judge(findings: Iterable[Finding], severities: Mapping[str, str], health: Health) -> Verdict:
     """Give each finding its rule's severity, and put the worst first."""
-    rated = {replace(f, severity=severities.get(f.rule, RULES[f.rule])) for f in findings}
+    rated = {Finding(f.rule, f.path, f.line, f.message, severities.get(f.rule, RULES[f.rule])) for f in findings}
     kept = (finding for finding in rated if finding.severity != "off")
     return Verdict(sorted(kept, key=lambda f: (_ORDER[f.severity], f.path, f.line, f.rule, f.message)), health)

@@ -55,15 +55,15 @@ class Citations:
                 start = marks.end()
 
     def _text(self, page: str) -> str:
-        return decode((self._vault.root / page).read_bytes())
+        return decode(self._vault.read_bytes(page))
 
     def _source(self, target: str) -> str:
         """A footnote links to its source's page or, on that page, to the source."""
         path = re.sub(r"^(?:\.\./)+", "", target)
         if path.startswith(f"{RAW}/"):
-            return path if target.startswith("..") or (self._vault.root / path).is_file() else f"{path}.md"
+            return path if target.startswith("..") or self._vault.is_file(path) else f"{path}.md"
         page = f"{WIKI}/sources/{path.rpartition('/')[2].removesuffix('.md')}.md"
-        return self._notes.get(page).resource if (self._vault.root / page).is_file() else ""
+        return self._notes.get(page).resource if self._vault.is_file(page) else ""
 
     def _line(self, source: str, quote: str) -> int:
         joined, lines = self._words_of(source)

@@ -41,7 +41,7 @@ class Notes:
 
     def get(self, path: str) -> Note:
         if path not in self._seen:
-            data = (self._vault.root / path).read_bytes()
+            data = self._vault.read_bytes(path)
             key = digest_bytes(path.encode(errors="replace") + data, 20)
             self._seen[path] = key, Note(**self._stored[key]) if key in self._stored else self._parse(path, data)
         return self._seen[path][1]
@@ -59,7 +59,7 @@ class Notes:
 def load_store(vault: Vault, path: str) -> dict[str, Any]:
     """Local state that is missing, damaged, or from other code is simply empty."""
     with suppress(OSError, ValueError, TypeError, KeyError):
-        return dict(json.loads((vault.root / path).read_bytes())[code_digest()])
+        return dict(json.loads(vault.read_bytes(path))[code_digest()])
     return {}
 
 

@@ -29,7 +29,7 @@ def repair_links(vault: Vault) -> list[str]:
             repairs[path][line][target[0] + name] = meant[0]
     done = []
     for path, by_line in repairs.items():
-        lines = (vault.root / path).read_bytes().decode(errors="surrogateescape").split("\n")
+        lines = vault.read_bytes(path).decode(errors="surrogateescape").split("\n")
         for number, targets in by_line.items():
             repaired = _repaired(lines[number - 1], targets, posixpath.dirname(path))
             done += [f"{path}:{number}: `{name[1:]}` now leads to {to}" for name, to in targets.items()] * (

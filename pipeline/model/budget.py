@@ -25,7 +25,7 @@ def spend_by_day(vault: Vault) -> dict[str, float]:
     """What this machine has spent on the vault."""
     days: dict[str, float] = defaultdict(float)
     with suppress(FileNotFoundError):
-        for line in (vault.root / LEDGER).read_bytes().splitlines():
+        for line in vault.read_bytes(LEDGER).splitlines():
             with suppress(ValueError, KeyError, TypeError):  # a killed build may leave half a line
                 row = json.loads(line)
                 days[row["day"]] += row["usd"]

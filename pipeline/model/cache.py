@@ -54,7 +54,7 @@ class ReplyCache:
             if path in self._damaged:
                 continue
             try:
-                entry = json.loads((self._vault.root / path).read_bytes())
+                entry = json.loads(self._vault.read_bytes(path))
             except ValueError:
                 entry = None
             if digest(entry, length=8) == _part(path, "content"):

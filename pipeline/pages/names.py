@@ -124,7 +124,7 @@ class NameRecords:
     def _load(self, file: str) -> _Record | None:
         """A damaged record is passed over: its page is named afresh."""
         try:
-            record = _RECORD.validate_json((self._vault.root / file).read_bytes())
+            record = _RECORD.validate_json(self._vault.read_bytes(file))
         except ValidationError:
             return None
         found = _PATH.fullmatch(record.path)

@@ -34,12 +34,7 @@ class Shelf:
         """The pages on disk that a build wrote."""
         # Some file systems list names decomposed, though they open them either way.
         for path in (unicodedata.normalize("NFC", listed) for listed in self._vault.files(WIKI)):
-            if (
-                path.endswith(".md")
-                and path not in besides
-                and (self._vault.root / path).is_file()
-                and not self.is_users(path)
-            ):
+            if path.endswith(".md") and path not in besides and self._vault.is_file(path) and not self.is_users(path):
                 yield path
 
     def is_users(self, path: str) -> bool:
@@ -80,7 +75,7 @@ class Shelf:
 
     def _read(self, path: str) -> bytes | None:
         try:
-            return (self._vault.root / path).read_bytes()
+            return self._vault.read_bytes(path)
         except FileNotFoundError:
             return None
 

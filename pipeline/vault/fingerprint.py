@@ -21,7 +21,11 @@ def inputs_digest(vault: Vault) -> str:
 
 def cache_digest(vault: Vault) -> str:
     """A cache file is named by its content, so its name and size say enough."""
-    return digest([(path, vault.size(path)) for path in (*vault.files(REPLIES), *vault.files(NAMES))])
+    return digest(cache_sizes(vault))
+
+
+def cache_sizes(vault: Vault) -> list[tuple[str, int]]:
+    return [(path, vault.size(path)) for path in (*vault.files(REPLIES), *vault.files(NAMES))]
 
 
 def wiki_digest(vault: Vault) -> str:
@@ -29,11 +33,11 @@ def wiki_digest(vault: Vault) -> str:
 
 
 def _contents(vault: Vault, paths: list[str]) -> list[tuple[str, str]]:
-    def content(file: Path) -> str:
+    def content(path: str) -> str:
         try:
-            is_read = file.is_file() and file.stat().st_size <= MAX_SOURCE_BYTES
-            return digest_bytes(file.read_bytes()) if is_read else ""
+            is_read = vault.is_file(path) and vault.size(path) <= MAX_SOURCE_BYTES
+            return digest_bytes(vault.read_bytes(path)) if is_read else ""
         except OSError as error:  # the build reports it
             return str(error.errno)
 
-    return [(path, content(vault.root / path)) for path in paths]
+    return [(path, content(path)) for path in paths]

@@ -52,6 +52,14 @@ class Vault:
             found += (f"{prefix}/{name}".removeprefix("./") for name in names if not name.startswith("."))
         return sorted(found if self.only is None else self.only.intersection(found))
 
+    def read_bytes(self, path: str) -> bytes:
+        """This and the next two go round pathlib, which takes longer than the reading when there are thousands."""
+        with open(f"{self.root}/{path}", "rb", buffering=0) as file:  # noqa: PTH123
+            return file.read()
+
+    def is_file(self, path: str) -> bool:
+        return os.path.isfile(f"{self.root}/{path}")  # noqa: PTH113
+
     def size(self, path: str) -> int:
         return os.lstat(f"{self.root}/{path}").st_size
 
