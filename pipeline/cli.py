@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from pipeline import __version__
-from pipeline.core.errors import BuildError, Halted, UsageError, describe, printable, suggest
+from pipeline.core.errors import INTERRUPTED, BuildError, Halted, UsageError, describe, printable, suggest
 from pipeline.core.words import count
 from pipeline.vault.choices import BACKENDS, MAX_JOBS, TARGETS
 from pipeline.vault.layout import RAW, SETTINGS, Vault
@@ -30,7 +30,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except Halted as halt:
         return halt.exit_code
     except KeyboardInterrupt:
-        return 130
+        return INTERRUPTED
     return code
 
 

@@ -1,7 +1,5 @@
 """One run on one vault: its settings and stores, and how it begins and ends."""
 
-import os
-import signal
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -10,11 +8,12 @@ from datetime import datetime
 
 from pipeline.backends import Backends, engines_for
 from pipeline.build.answers import Answers, OnMiss
+from pipeline.build.interrupts import on_interrupt
 from pipeline.build.last_build import GoodBuild, last_good_build, record_good_build
 from pipeline.build.lock import locked
 from pipeline.build.progress import Progress
 from pipeline.build.report import Report
-from pipeline.core.errors import BuildError, describe, printable
+from pipeline.core.errors import INTERRUPTED, BuildError, describe, printable
 from pipeline.link.statements import Statement
 from pipeline.lint.expected import Expected, load_expected, save_expected
 from pipeline.lint.findings import Verdict
@@ -31,7 +30,6 @@ from pipeline.vault.layout import CACHE, WIKI, Vault
 from pipeline.vault.settings import Settings, load_settings
 
 _COUNTS = ("cached", "sources", "pages", "claims", "dropped_claims")
-INTERRUPTED = 130
 
 
 @dataclass(frozen=True)
@@ -72,7 +70,7 @@ class Session:
         self.prompts = Prompts(self.vault, engines_for(self.settings))
         for warning in self.prompts.warnings:
             self.warn(warning)
-        self._held.enter_context(self._draining_on_interrupt())
+        self._held.enter_context(on_interrupt(self._drain))
         if self.mode.writes or self.mode.deep:
             self._held.enter_context(locked(self.vault, self.progress.say, self.interrupted))
         self.settled = self._resume_last_build()
@@ -182,18 +180,7 @@ class Session:
             )
             record_good_build(self.vault, build)
 
-    @contextmanager
-    def _draining_on_interrupt(self) -> Iterator[None]:
-        def drain(*_: object) -> None:
-            if self.interrupted.is_set():
-                os._exit(INTERRUPTED)  # safe, as every file is replaced in one step
-            self.interrupted.set()
-            if self.caller:
-                self.caller.stop("interrupted")
-            os.write(2, b"\nFinishing the calls in flight. Press Ctrl-C again to abandon them.\n")
-
-        with ExitStack() as handlers:
-            if threading.current_thread() is threading.main_thread():
-                for number in (signal.SIGINT, signal.SIGTERM):
-                    handlers.callback(signal.signal, number, signal.signal(number, drain))
-            yield
+    def _drain(self) -> None:
+        self.interrupted.set()
+        if self.caller:
+            self.caller.stop("interrupted")

@@ -4,6 +4,9 @@ import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+INTERRUPTED = 130
+"""The exit code that shells expect after Ctrl-C."""
+
 
 class BuildError(Exception):
     """The command cannot go on. The message names the cause and the fix."""

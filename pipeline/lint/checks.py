@@ -4,18 +4,14 @@ import re
 from collections.abc import Iterator
 from datetime import date, timedelta
 
-from pipeline.core.secrets import secret_lines
 from pipeline.core.words import count, shorten
 from pipeline.lint.expected import Expected
 from pipeline.lint.findings import Finding, Verdict, judge
 from pipeline.lint.freshness import stale_findings
 from pipeline.lint.links import Links, is_markdown
-from pipeline.lint.notes import Notes, load_store, save_store
+from pipeline.lint.notes import Notes
 from pipeline.lint.shape import health, reachable, shape_findings
-from pipeline.vault.fingerprint import cache_sizes
-from pipeline.vault.layout import INDEX, LOCAL, LOG, QUESTIONS, WIKI, Vault
-
-_CLEAN_CACHE_FILES = f"{LOCAL}/lint/cache.json"
+from pipeline.vault.layout import INDEX, LOG, QUESTIONS, WIKI, Vault
 
 
 def open_links(vault: Vault, notes: Notes, folder: str = "") -> Links:
@@ -48,8 +44,7 @@ def lint_vault(vault: Vault, expected: Expected) -> Verdict:
     edges = {
         p: {t: line for t, line in to.items() if t not in aside} for p, to in links.edges.items() if p not in aside
     }
-    findings += [*shape_findings(edges), *_remarks(vault, expected), *_old_claims(expected)]
-    findings += [*_secrets_in_cache(vault), *_open_questions(vault)]
+    findings += [*shape_findings(edges), *_remarks(vault, expected), *_old_claims(expected), *_open_questions(vault)]
     notes.save()
     return judge(findings, expected.severities, health(edges, expected.passages_covered))
 
@@ -73,20 +68,6 @@ def _old_claims(expected: Expected) -> Iterator[Finding]:
         if old := {day: claims for day, claims in dates.items() if day < limit[: len(day)]}:
             message = f"It has {count(sum(old.values()), 'claim')} from before {limit}, the oldest of {min(old)}."
             yield Finding("old-claims", path, 1, f"{message} Check that they still hold.")
-
-
-def _secrets_in_cache(vault: Vault) -> Iterator[Finding]:
-    """Only in the files that are new, or of another size, since they were last found clean."""
-    known = load_store(vault, _CLEAN_CACHE_FILES)
-    clean = dict(cache_sizes(vault))
-    for path in sorted(path for path, size in clean.items() if known.get(path) != size):
-        # JSON escapes the quotes around a value, by which a password is told from prose.
-        if lines := secret_lines(vault.read_bytes(path).decode(errors="replace").replace('\\"', '"')):
-            del clean[path]
-            advice = "Delete the file, run `wikimake build`, and revoke the credential if it was ever committed"
-            yield Finding("secret", path, lines[0], f"This looks like a credential. {advice}.")
-    if clean != known:
-        save_store(vault, _CLEAN_CACHE_FILES, clean)
 
 
 def _open_questions(vault: Vault) -> Iterator[Finding]:

@@ -50,6 +50,12 @@ def at_line_start(markdown: str) -> str:
     return re.sub(r"^(\d+(?=[.)](?: |$))|(?=[-+#>=|]))", r"\1\\", markdown)
 
 
+def heading(text: str) -> str:
+    """`## Notes` is the user's, so no generated heading may read so."""
+    written = inline(text).rstrip("# ") if text.endswith(" #") else inline(text)
+    return f"{written} (from the sources)" if written.casefold() == "notes" else written
+
+
 def value(text: str) -> str:
     """For front matter, which Obsidian and its plugins search for links and templates too."""
     text = re.sub(r"<(?=[\w%/!?])", "‹", _CONTROLS.sub("", one_line(text)))

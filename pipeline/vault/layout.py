@@ -61,7 +61,7 @@ class Vault:
         return os.path.isfile(f"{self.root}/{path}")  # noqa: PTH113
 
     def size(self, path: str) -> int:
-        return os.lstat(f"{self.root}/{path}").st_size
+        return os.stat(f"{self.root}/{path}").st_size  # noqa: PTH116
 
     def read_text(self, path: str) -> str:
         """A file that the user maintains, such as the settings or a prompt."""
