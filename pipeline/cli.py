@@ -25,7 +25,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         code: int = options.run(options)
     except (BuildError, OSError) as error:
-        print(printable(f"error: {describe(error)}"), file=sys.stderr)
+        _say(f"error: {describe(error)}")
         return getattr(error, "exit_code", 1)
     except Halted as halt:
         return halt.exit_code
@@ -145,9 +145,9 @@ def _lint(options: argparse.Namespace) -> int:
         verdict, complete = linting.lint_any_folder(root), True
     else:
         vault = Vault.find(options.vault)
-        root, vault = vault.root, linting.as_git_sees_it(vault) if options.tracked else vault
+        root, vault = vault.root, linting.as_git_sees_it(vault, _say) if options.tracked else vault
         if options.fix:
-            linting.fix(vault, lambda said: print(printable(said), file=sys.stderr))
+            linting.fix(vault, _say)
         verdict, complete = linting.lint(vault, deep=options.deep, max_cost=options.max_cost)
     if options.format == "github":
         print(printable(verdict.as_annotations(root)))
@@ -190,6 +190,10 @@ def _gc(options: argparse.Namespace) -> int:
         said = f"{'Would remove' if options.dry_run else 'Removed'} {count(len(unused), 'unused cache file')}."
         print(json.dumps({"removed": [] if options.dry_run else unused, "unused": unused}) if options.json else said)
     return session.exit_code
+
+
+def _say(message: str) -> None:
+    print(printable(message), file=sys.stderr)
 
 
 def _target(text: str) -> str:

@@ -24,11 +24,24 @@ def vault(request, vault, server, monkeypatch):
     return vault
 
 
+def damage_the_replies(vault):
+    for path, data in vault.files(".build-cache/replies/extract").items():
+        vault.write(path, b"x" + data[1:])
+
+
 FAULTS = {
     "new source": (lambda v: v.write("raw/c.md", "The Drill is new and sharp."), {"uncompiled-source"}),
     "changed source": (lambda v: v.append("raw/b.md", " More is said of it."), {"changed-source"}),
     "cut sentence": (lambda v: v.edit("raw/anvil.md", "cast iron", "steel"), {"changed-source", "missing-quote"}),
     "deleted source": (lambda v: (v.root / "raw/b.md").unlink(), {"deleted-source", "missing-quote", "broken-link"}),
+    "cut figure": (lambda v: v.edit("raw/b.md", "struck", "struckle"), {"changed-source", "missing-quote"}),
+    "removed key": (lambda v: v.edit(PAGE, "title: Anvil\n", ""), {"edited-page"}),
+    "damaged reply": (damage_the_replies, {"changed-source"}),
+    "secret in a skipped file": (lambda v: v.write("raw/conf.json", f'["{KEY}"]'), {"secret"}),
+    "markers in a source": (
+        lambda v: v.append("raw/b.md", "\n<<<<<<< HEAD\na\n=======\nb\n>>>>>>> other\n"),
+        {"changed-source", "conflict-markers"},
+    ),
     "binary source": (lambda v: v.write("raw/c.md", bytes(range(256))), {"unreadable-source"}),
     "changed prompt": (lambda v: v.append("prompts/extract.md.j2", "Be brief."), {"changed-source"}),
     "changed setting": (lambda v: v.edit("wikimake.toml", '"markdown"', '"wiki"'), {"stale-page"}),
@@ -170,3 +183,40 @@ def test_fix_rebuilds_from_the_cache_and_repairs_only_clear_cut_links(vault, ser
     assert vault.read(PAGE).endswith("[[wiki/concepts/forge|it]]\n")
     before = vault.files("wiki")
     assert vault.lint("--fix") == found and vault.files("wiki") == before
+
+
+@pytest.mark.parametrize("links", ["markdown", "wiki"])
+def test_a_fresh_build_from_odd_but_legal_sources_is_clean(offline, links):
+    offline.edit("wikimake.toml", '"markdown"', f'"{links}"')
+    names = [
+        "a  b.md",
+        "a\u202fb.md",
+        "[[x]].md",
+        "a%23b.md",
+        "c# tips.md",
+        "trail .md",
+        "v1.2.md",
+        "a.txt.md",
+        "Big.MD",
+    ]
+    texts = [
+        "The pump is started with password=$DB_PASSWORD in the shell scripts.",
+        "The pump is given api_key=<YOUR_API_KEY_1> and postgres://app:$PW@db at the start.",
+        "The pump reads these 2 settings:\n\n```sh\nexport PASSWORD=\nexport HOST=db1\n```",
+    ]
+    for number, name in enumerate(names):
+        offline.write(f"raw/{name}", f"The pump has {number} spare valves.\n\n{texts[number % 3]}")
+    offline.build()
+    assert "DB_PASSWORD" in offline.text() and "HOST=db1" in offline.text()
+    assert offline.lint()["errors"] == set()
+    for page in offline.pages("sources"):
+        assert all(s["sources"][0]["line"] for s in offline.run("why", page, "--json")["statements"])
+
+
+def test_fix_leaves_alone_what_it_could_get_wrong(vault):
+    for name in ("C++", "Bob's page", "Table page"):
+        vault.write(f"wiki/{name}.md", "Text.")
+    doubtful = "---\nup: '[[bobs-page]]'\n---\n[[C]] [[C#]]\n\n[[table-page]] $[[table-page]]$\n"
+    vault.write("wiki/mine.md", doubtful + "\n> a | b\n> - | -\n> [[table-page]] | z\n")
+    vault.lint("--fix")
+    assert vault.read("wiki/mine.md") == doubtful + "\n> a | b\n> - | -\n> [[wiki/Table page\\|table-page]] | z\n"

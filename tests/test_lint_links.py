@@ -11,6 +11,7 @@ FILES = {
     "other/Café.md": "Text.",
     "img/a b.png": "",
     "doc.pdf": "",
+    ".github/CONTRIBUTING.md": "Text.",
 }
 
 
@@ -32,6 +33,7 @@ def findings(tmp_path, text):
         "[a](Deep%20note.md) [b](<Deep note.md>) [c](../Top.md) [d](sub/Deep%20note.md) [e](Top) [f](../img/)",
         "[[Top#A bold idea why]] [[Top#Top#Inner]] [[Top#^blk-1]] [a](../Top.md#a-bold-idea-why) [[Top#C# tips]]",
         "# Own\n\n[[#Own]] [a](#own) [b](#)",
+        '<a id="anc"></a>\n\n[a](#anc) [b](#top) [c](../.github/CONTRIBUTING.md)',
         "![[a b.png|100]] ![[doc.pdf#page=3]] ![a](../img/a%20b.png)",
         "| a | b |\n| - | - |\n| [[Top\\|label]] | [[Top#Inner\\|x]] |",
         "`[[ -f x ]]`\n\n```sh\n[[ -f x ]] [a](b) [^1]\n```\n\n    [[indented]]",
@@ -52,6 +54,7 @@ def test_what_obsidian_accepts_raises_no_alarm(tmp_path, text):
     [
         ("One\ntwo [[Missing]]", "broken-link", 2),
         ("---\na: b\n---\n\n> - [x](missing.md)", "broken-link", 5),
+        ("`a\nb` [[Missing]]", "broken-link", 2),
         ("[[Nickname]]", "broken-link", 1),
         ("[[wrong/Top]]", "broken-link", 1),
         ("[a](./Top.md)", "broken-link", 1),

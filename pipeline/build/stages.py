@@ -13,9 +13,9 @@ from pipeline.core.words import count
 from pipeline.index.indexes import index_pages
 from pipeline.link.linker import plan_pages, write_pages
 from pipeline.link.render import render_pages
-from pipeline.lint.cached_secrets import secrets_in_cache
 from pipeline.lint.checks import lint_vault
 from pipeline.lint.deep import look_deep
+from pipeline.lint.leaks import secrets_in_cache, secrets_in_skipped
 from pipeline.lint.review import review
 from pipeline.model.jobs import together
 from pipeline.model.requests import DEEP_REQUESTS, Extract, RollUp
@@ -118,7 +118,10 @@ class Stages:
         if session.mode.deep or any(f"/{kind.name}/" in path for path in session.cache.paths for kind in DEEP_REQUESTS):
             job = look_deep(self._linked, session.statements)
             expected.remarks += yield from session.answers.run("lint", job, "call" if session.mode.deep else "pass")
-        expected.remarks += secrets_in_cache(session.vault)
+        expected.remarks += [
+            *secrets_in_cache(session.vault),
+            *secrets_in_skipped(session.vault, session.report.skipped),
+        ]
         session.expected = expected
 
     def _publish_sources_alone(self) -> Waves[None]:

@@ -48,10 +48,13 @@ def fix(vault: Vault, say: Callable[[str], None]) -> None:
             say(f"fixed: {repair}")
 
 
-def as_git_sees_it(vault: Vault) -> Vault:
-    """The vault with only the files that the next commit will hold."""
+def as_git_sees_it(vault: Vault, say: Callable[[str], None]) -> Vault:
+    """The vault with only the files that git tracks."""
     try:
         listing = subprocess.run(["git", "ls-files", "-z"], cwd=vault.root, capture_output=True, check=True).stdout
     except (OSError, subprocess.CalledProcessError) as error:
         raise UsageError(f"--tracked needs git, and {vault.root} to be in a repository.") from error
+    # pre-commit puts such changes aside before it runs a hook.
+    if subprocess.run(["git", "diff", "--quiet", "."], cwd=vault.root, capture_output=True, check=False).returncode:
+        say("warning: tracked files have unstaged changes, which lint sees and a commit would not.")
     return replace(vault, only=frozenset(listing.decode(errors="surrogateescape").split("\0")))

@@ -22,6 +22,7 @@ _COMMENT = re.compile(
     rf"(?m)^[ \t>]*(?P<fence>```+|~~~+)(?s:.*?)(?:^[ \t>]*(?P=fence)|\Z)|{CODE}"
     r"|(?P<comment>(?s:%%(?:(?!%%).){0,5000}+%%(?!\w)|<!--.{0,5000}?-->))"
 )
+_CONFLICT = re.compile(r"(?ms)^(?P<fence>`{3,})[^\n`]*\n.*?^(?P=fence)|^<{7} ")
 _TEXT_ROLES = {"ref", "doc", "term", "abbr", "dfn", "sub", "sup", "emphasis", "strong"}
 
 
@@ -35,6 +36,12 @@ def without_comments(markdown: str) -> str:
     if "%%" not in markdown and "<!--" not in markdown:
         return markdown
     return _COMMENT.sub(lambda found: "\n" * found[0].count("\n") if found["comment"] else found[0], markdown)
+
+
+def conflict_line(text: str) -> int:
+    """The line of git's first conflict marker outside a fenced block, or 0."""
+    marks = _CONFLICT.finditer(text) if "<<<<<<< " in text else ()
+    return next((text.count("\n", 0, mark.start()) + 1 for mark in marks if not mark["fence"]), 0)
 
 
 def _unmark(found: re.Match[str]) -> str:

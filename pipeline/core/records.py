@@ -48,6 +48,14 @@ class Header:
 
 
 @dataclass(frozen=True, slots=True)
+class Faults:
+    """What lint reports in a source that compiles all the same."""
+
+    secret_lines: tuple[int, ...] = ()
+    conflict_line: int = 0
+
+
+@dataclass(frozen=True, slots=True)
 class Source:
     path: str
     header: Header
@@ -55,7 +63,7 @@ class Source:
     sections: tuple[Section, ...]
     is_log: bool = False
     warnings: tuple[str, ...] = ()
-    secret_lines: tuple[int, ...] = ()
+    faults: Faults = Faults()
 
     @property
     def name(self) -> str:

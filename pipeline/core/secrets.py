@@ -45,7 +45,8 @@ def redact(text: str) -> str:
 
 def secret_lines(text: str) -> list[int]:
     """The lines that hold a credential. What its author marked as private is not one."""
-    public = re.sub(_PRIVATE, _blank, text)
+    public = re.sub(_PRIVATE, lambda found: _blank(found) if found["closed"] else found[0], text)
+    public = re.sub("(?i)<private>", "", public)
     if (redacted := redact(public)) == public:
         return []
     pairs = enumerate(zip(public.split("\n"), redacted.split("\n"), strict=True), 1)

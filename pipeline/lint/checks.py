@@ -18,7 +18,7 @@ def open_links(vault: Vault, notes: Notes, folder: str = "") -> Links:
     """For the notes below `folder`."""
     files = vault.files("")
     checked = [path for path in files if path.startswith(folder) and is_markdown(path) and vault.is_file(path)]
-    return Links(files, checked, notes)
+    return Links(files, checked, notes, vault.holds)
 
 
 def lint_folder(vault: Vault) -> Verdict:
@@ -72,7 +72,7 @@ def _old_claims(expected: Expected) -> Iterator[Finding]:
 
 def _open_questions(vault: Vault) -> Iterator[Finding]:
     """Each unticked item of a list that people and agents keep."""
-    text = vault.read_text(QUESTIONS) if vault.is_file(QUESTIONS) else ""
+    text = vault.read_text(QUESTIONS) if vault.holds(QUESTIONS) else ""
     for number, line in enumerate(text.splitlines(), 1):
         if item := re.match(r"[-*+] (?!\[[xX]\])(?:\[ \] )?(\S.*)", line):
             message = f"The wiki could not answer “{shorten(item[1], 200)}” Add a source that does, and tick it off."

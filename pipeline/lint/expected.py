@@ -14,7 +14,8 @@ Remark = tuple[str, str, int | str, str]
 class Expected:
     stamps: dict[str, str] = field(default_factory=dict)
     """Of every page."""
-    sources: list[str] = field(default_factory=list)
+    sources: dict[str, str] = field(default_factory=dict)
+    """Each with its page."""
     uncompiled: dict[str, str] = field(default_factory=dict)
     waiting: dict[str, str] = field(default_factory=dict)
     unreadable: dict[str, str] = field(default_factory=dict)

@@ -1,6 +1,5 @@
 """Read a page's statements and footnotes back from its text, and find their quotes in the sources as they are now."""
 
-import html
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,6 +9,8 @@ from urllib.parse import unquote
 from pipeline.core.words import WORD, words
 from pipeline.lint.notes import Notes
 from pipeline.pages.ownership import decode
+from pipeline.pages.pen import SNIPPET_QUOTE_CHARS
+from pipeline.pages.safe import unescape
 from pipeline.read.sources import Skipped, Unreadable, load_bytes, source_text
 from pipeline.vault.layout import RAW, WIKI, Vault
 
@@ -39,7 +40,7 @@ class Citations:
         """By footnote mark."""
         text, cited = self._text(page), {}
         for found in _FOOTNOTE.finditer(text):
-            quote = html.unescape(re.sub(r"\\(\W|_)", r"\1", found["quote"])).replace("\u2060", "")
+            quote = unescape(found["quote"])
             source = self._source(found["wiki"] or unquote(found["url"]))
             page_line = text.count("\n", 0, found.start()) + 1
             cited[found["mark"]] = Citation(quote, source, self._line(source, quote), page_line)
@@ -48,7 +49,8 @@ class Citations:
     def statements(self, page: str) -> Iterator[tuple[int, str, list[str]]]:
         """The line, the Markdown with its marks, and the marks of each."""
         prose = re.sub(r"(?ms)^(`{3,}).*?^\1|^\[\^[^\n]*", lambda code: "\n" * code[0].count("\n"), self._text(page))
-        for number, line in enumerate(prose.split("\n"), 1):
+        generated = prose.split("\n")[: self._notes.get(page).notes_line or None]
+        for number, line in enumerate(generated, 1):
             start = 0
             for marks in _MARKS.finditer(line):
                 yield number, line[start : marks.end()].strip(), re.findall(r"\w+", marks[0])
@@ -67,7 +69,8 @@ class Citations:
 
     def _line(self, source: str, quote: str) -> int:
         joined, lines = self._words_of(source)
-        at = joined.find(f" {' '.join(words(quote))}")
+        # Only the start of a snippet is quoted, and a long one may be cut inside a word.
+        at = joined.find(f" {' '.join(words(quote))}{' ' if len(quote) < SNIPPET_QUOTE_CHARS - 1 else ''}")
         return lines[joined.count(" ", 0, at)] if at >= 0 and lines else 0
 
     def _read_words(self, source: str) -> tuple[str, list[int]]:
@@ -80,4 +83,4 @@ class Citations:
         found = [
             (word, number) for number, line in enumerate(text.lower().split("\n"), 1) for word in WORD.findall(line)
         ]
-        return "".join(f" {word}" for word, _ in found), [number for _, number in found]
+        return "".join(f" {word}" for word, _ in found) + " ", [number for _, number in found]

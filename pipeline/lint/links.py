@@ -4,16 +4,21 @@ import posixpath
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 
 from pipeline.lint.findings import Finding
-from pipeline.lint.notes import Note, Notes
+from pipeline.lint.notes import HASH, Note, Notes
 
 
 def letters(text: str) -> str:
     """What is left of a name or a heading in any spelling of a link to it, GitHub's slugs included."""
     return re.sub(r"[\W_]", "", _folded(text))
+
+
+def _name(text: str) -> str:
+    """Only what separates words is forgotten: C, C++ and C# stay three names."""
+    return re.sub(r"[\s_'’-]", "", _folded(text))
 
 
 def is_markdown(path: str) -> bool:
@@ -25,9 +30,9 @@ def _folded(text: str) -> str:
 
 
 class Links:
-    def __init__(self, files: Iterable[str], checked: list[str], notes: Notes) -> None:
+    def __init__(self, files: Iterable[str], checked: list[str], notes: Notes, holds: Callable[[str], bool]) -> None:
         """`files` are all that a link may lead to, and `checked` the notes whose links are judged."""
-        self._checked, self._notes = checked, notes
+        self._checked, self._notes, self._holds = checked, notes, holds
         self._paths = {_folded(path): path for path in files}
         self._resolved: dict[tuple[str, str, bool], str | None] = {}
         self.edges: dict[str, dict[str, int]] = {path: {} for path in checked}
@@ -45,24 +50,31 @@ class Links:
                 found = self.resolve(name.strip(), folder, target[0] == "(" and exact) if name.strip() else path
                 if found is None:
                     self.dead += ((path, target, line) for line in lines)
-                    message = f"The link to `{name}` leads nowhere. {self._advice(name, exact)}"
+                    message = f"The link to `{name.replace(HASH, '#')}` leads nowhere. {self._advice(name, exact)}"
                     yield from (Finding("broken-link", path, line, message) for line in lines)
                     continue
                 if found in self.edges and found != path:
                     self.edges[path].setdefault(found, lines[0])
-                if anchor and is_markdown(found) and (fault := _anchor_fault(anchor, found, self._notes.get(found))):
+                if (
+                    anchor
+                    and is_markdown(found)
+                    and self._holds(found)
+                    and (fault := _anchor_fault(anchor, found, self._notes.get(found)))
+                ):
                     yield from (Finding(fault[0], path, line, fault[1]) for line in lines)
 
     def resolve(self, name: str, folder: str, exact: bool = False) -> str | None:
         """By the path from the vault's root, then from the note's folder, then the shortest that ends so."""
         key = name, folder, exact
         if key not in self._resolved:
-            self._resolved[key] = self._find(_folded(name.replace("%23", "#")), _folded(folder), exact)
+            name = name.replace(HASH, "#")
+            found = self._find(_folded(name), _folded(folder), exact)
+            self._resolved[key] = found or (None if exact else self._unlisted(name, folder))
         return self._resolved[key]
 
     def meant(self, name: str) -> list[str]:
         """The notes that go by this name, in their file's name, title or aliases, however it is spelled."""
-        return self._by_name.get(letters(name.rpartition("/")[2].removesuffix(".md")), [])
+        return self._by_name.get(_name(name.rpartition("/")[2].removesuffix(".md")), [])
 
     def _find(self, name: str, folder: str, exact: bool) -> str | None:
         from_folder, from_root = (
@@ -80,6 +92,12 @@ class Links:
         if fitting:
             return self._paths[min(fitting, key=lambda path: (len(path), path))]
         return next((place for place in places if place in self._folders), None)
+
+    def _unlisted(self, name: str, folder: str) -> str | None:
+        """A hidden file, or one in a linked folder."""
+        starts = (folder,) if name.startswith(("./", "../")) else ("", folder)
+        places = (posixpath.normpath(posixpath.join(start, name.lstrip("/"))) for start in starts)
+        return next((path for place in places for path in (place, f"{place}.md") if self._holds(path)), None)
 
     def _advice(self, name: str, is_generated: bool) -> str:
         if is_generated:
@@ -102,7 +120,7 @@ class Links:
     def _by_name(self) -> dict[str, list[str]]:
         named = defaultdict(list)
         for path in self._checked:
-            for name in {letters(name) for name in (path.rpartition("/")[2][:-3], *self._notes.get(path).names)} - {""}:
+            for name in {_name(name) for name in (path.rpartition("/")[2][:-3], *self._notes.get(path).names)} - {""}:
                 named[name].append(path)
         return named
 

@@ -14,9 +14,11 @@ from mdit_py_plugins.dollarmath import dollarmath_plugin
 from mdit_py_plugins.footnote import footnote_plugin
 
 from pipeline.core.markup import without_comments
+from pipeline.lint.notes import HASH
 
 WIKILINK = re.compile(r"!?\[\[((?:[^\[\]\n]|\](?!\])){1,500})\]\]")
 _BLOCK_ID = re.compile(r"(?:^|\s)\^([A-Za-z0-9-]+)\s*$", re.M)
+_HTML_ANCHOR = re.compile(r"<\w+ [^<>]*?\b(?:id|name)=[\"']([^\"'<>]+)")
 _EXTERNAL = re.compile(r"[A-Za-z][\w+.-]*:|//|www\.")
 
 
@@ -27,11 +29,10 @@ class Body:
     blocks: list[str] = field(default_factory=list)
     footnote_marks: list[tuple[str, int]] = field(default_factory=list)
     footnotes: set[str] = field(default_factory=set)
-    code_lines: set[int] = field(default_factory=set)
 
 
 def read_body(text: str) -> Body:
-    body, line, in_heading = Body(), 1, False
+    body, line, in_heading = Body(headings=["top", *_HTML_ANCHOR.findall(text)]), 1, False
     for token in _parser().parse(without_comments(text)):
         line = token.map[0] + 1 if token.map else line
         if token.type == "inline":
@@ -44,8 +45,6 @@ def read_body(text: str) -> Body:
                     body.links[target].append(child_line)
         elif token.type == "footnote_reference_open":
             body.footnotes.add(token.meta["label"].lower())
-        elif token.type == "fence" and token.map:
-            body.code_lines.update(range(token.map[0] + 1, token.map[1] + 1))
         in_heading = token.type == "heading_open"
     return body
 
@@ -59,15 +58,18 @@ def _target(token: Token) -> str:
     if token.type == "wikilink":
         return wikilink_target(token.content)
     url = str(token.attrs.get("href" if token.type == "link_open" else "src", ""))
-    return (
-        "(" + "#".join(map(unquote, url.replace("%23", "%2523").split("#"))) if url and not _EXTERNAL.match(url) else ""
-    )
+    if not url or _EXTERNAL.match(url):
+        return ""
+    name, mark, anchor = url.partition("#")
+    return f"({unquote(name).replace('#', HASH)}{mark}{unquote(anchor)}"
 
 
-def _with_lines(inline: Token, line: int) -> Iterator[tuple[Token, int]]:
+def _with_lines(inline: Token, first: int) -> Iterator[tuple[Token, int]]:
+    """A line break inside a code span leaves no token, so a Markdown link after one is placed a line early."""
+    above = 0
     for child in inline.children or ():
-        line += child.type in ("softbreak", "hardbreak")
-        yield child, line
+        above = child.meta.get("lines_above", above + (child.type in ("softbreak", "hardbreak")))
+        yield child, first + above
 
 
 def _wikilink_rule(state: StateInline, silent: bool) -> bool:
@@ -75,7 +77,8 @@ def _wikilink_rule(state: StateInline, silent: bool) -> bool:
     if not found or state.src.startswith("(http", found.end()):  # [[1]](https://…) is a link with a label of [1]
         return False
     if not silent:
-        state.push("wikilink", "", 0).content = found[1]
+        token = state.push("wikilink", "", 0)
+        token.content, token.meta["lines_above"] = found[1], state.src.count("\n", 0, state.pos)
     state.pos = found.end()
     return True
 

@@ -10,6 +10,8 @@ from pipeline.vault.fingerprint import code_digest
 from pipeline.vault.layout import LOCAL, Vault
 
 _STORE = f"{LOCAL}/lint/notes.json"
+HASH = "\0"
+"""Stands for a `#` that is part of a file's name, and does not open an anchor."""
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,14 @@ from typing import Any
 
 import yaml
 
+from pipeline.core.markup import conflict_line
 from pipeline.core.secrets import secret_lines
 from pipeline.lint.markdown import WIKILINK, Body, read_body, wikilink_target
-from pipeline.lint.notes import Note
+from pipeline.lint.notes import HASH, Note
 from pipeline.pages.ownership import FRONT_MATTER, decode, is_generated, stamp_in, take_apart
 from pipeline.pages.page import as_list
+from pipeline.pages.safe import unescape
+from pipeline.vault.choices import SOURCE_SUFFIXES
 from pipeline.vault.layout import LOG, RAW, WIKI
 
 Fault = tuple[str, int, str]
@@ -30,7 +33,7 @@ def parse_note(path: str, data: bytes, *, is_vault: bool) -> Note:
     faults += _dead_footnotes(body)
     generated = is_vault and is_generated(text, path)
     if is_vault and path.startswith(f"{WIKI}/"):
-        faults += _page_faults(path, text, body, fields, generated)
+        faults += _page_faults(path, text, generated)
     names = [name for key in ("title", "aliases") for name in as_list(fields.get(key)) if isinstance(name, str)]
     heading = re.search(r"(?im)^## +notes[ \t]*$", text)
     return Note(
@@ -40,7 +43,7 @@ def parse_note(path: str, data: bytes, *, is_vault: bool) -> Note:
         faults=faults,
         names=names,
         kind=str(fields.get("type", "")),
-        resource=str(fields.get("resource", "")) if generated else "",
+        resource=_compiled_from(body) if generated and fields.get("type") == "source" else "",
         stamp=stamp_in(text) if generated else "",
         body_line=text.count("\n", 0, end),
         notes_line=text.count("\n", 0, heading.start()) + 1 if heading else 0,
@@ -78,18 +81,22 @@ def _dead_footnotes(body: Body) -> Iterator[Fault]:
             yield "broken-footnote", line, f"Footnote [^{label}] is not defined. Define it, or remove the mark."
 
 
-def _page_faults(path: str, text: str, body: Body, fields: dict[str, Any], generated: bool) -> Iterator[Fault]:
-    for line in secret_lines(text):
+def _page_faults(path: str, text: str, generated: bool) -> Iterator[Fault]:
+    for line in secret_lines(unescape(text) if generated else text):
         yield "secret", line, "This looks like a credential. Remove it, and revoke it if it was ever committed."
-    opening = (text.count("\n", 0, found.start()) + 1 for found in re.finditer(r"(?m)^<{7} ", text))
-    if marker := next((line for line in opening if line not in body.code_lines), 0):
+    if line := conflict_line(text):
         fix = "Run `wikimake build`" if generated or path == LOG else "Resolve the conflict"
-        yield "conflict-markers", marker, f"A merge left conflict markers. {fix}."
+        yield "conflict-markers", line, f"A merge left conflict markers. {fix}."
     elif generated and take_apart(text).edited:
         keep = f"Move the change under `## Notes` or into {RAW}/, then run `wikimake build`"
         yield "edited-page", 1, f"Generated text was edited by hand. {keep}."
-    elif generated and fields and "type" not in fields and "okf_version" not in fields:
-        yield "bad-front-matter", 1, "The front matter has no `type`. Delete the page, and run `wikimake build`."
+
+
+def _compiled_from(body: Body) -> str:
+    """By the first link of a source's page, which unlike its front matter has the path exactly."""
+    target = next((target for target in body.links if target.startswith((f"(../../{RAW}/", f"[{RAW}/"))), "")
+    path = target[1:].removeprefix("../../").replace(HASH, "#")
+    return f"{path}.md" if target[:1] == "[" and not path.lower().endswith(SOURCE_SUFFIXES) else path
 
 
 def _line_of(text: str, words: str) -> int:

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from urllib.parse import quote, unquote
 
 from pipeline.core.markup import CODE
@@ -14,6 +14,8 @@ _LINK = re.compile(
     rf"{CODE}|(?P<embed>!?)\[\[(?P<name>[^\[\]|#]+?)(?P<rest>#[^\[\]|]*?)?(?P<label>\\?\|[^\[\]]*)?\]\]"
     r"|\]\((?:<(?P<angled>[^<>#]+)(?P<angled_anchor>#[^<>]*)?>|(?P<url>[^\s()#]+))"
 )
+_UNLINKABLE = re.compile(r"[#|^\[\]'\"\\]")
+"""In a path, these would break a wikilink or the YAML around it."""
 
 
 def repair_links(vault: Vault) -> list[str]:
@@ -21,34 +23,40 @@ def repair_links(vault: Vault) -> list[str]:
     notes = Notes(vault, is_vault=True)
     links = open_links(vault, notes, f"{WIKI}/")
     list(links.check())
-    repairs: dict[str, dict[int, dict[str, str]]] = defaultdict(lambda: defaultdict(dict))
+    repairs: dict[str, list[tuple[int, str, str]]] = defaultdict(list)
     for path, target, line in links.dead:
         note, name = notes.get(path), target[1:].partition("#")[0].strip()
         is_users = not note.stamp or 0 < note.notes_line < line or line <= note.body_line
-        if is_users and len(meant := links.meant(name)) == 1:
-            repairs[path][line][target[0] + name] = meant[0]
+        meant = links.meant(name)
+        if is_users and len(meant) == 1 and not _UNLINKABLE.search(meant[0]) and not (vault.root / path).is_symlink():
+            repairs[path].append((line, target[0] + name, meant[0]))
     done = []
-    for path, by_line in repairs.items():
-        lines = vault.read_bytes(path).decode(errors="surrogateescape").split("\n")
-        for number, targets in by_line.items():
-            repaired = _repaired(lines[number - 1], targets, posixpath.dirname(path))
-            done += [f"{path}:{number}: `{name[1:]}` now leads to {to}" for name, to in targets.items()] * (
-                repaired != lines[number - 1]
-            )
-            lines[number - 1] = repaired
-        vault.write(path, "\n".join(lines).encode(errors="surrogateescape"))
+    for path, wanted in repairs.items():
+        before = vault.read_bytes(path)
+        lines = before.decode(errors="surrogateescape").split("\n")
+        for (number, target, to), dead in Counter(wanted).items():
+            found = [link for link in _LINK.finditer(lines[number - 1]) if _target(link) == target]
+            # If more look like it than are links, some stand in maths or a comment, and there is no telling which.
+            if len(found) == dead:
+                for link in reversed(found):
+                    text = lines[number - 1]
+                    lines[number - 1] = text[: link.start()] + _pointed(link, to, path) + text[link.end() :]
+                done.append(f"{path}:{number}: `{target[1:]}` now leads to {to}")
+        if (after := "\n".join(lines).encode(errors="surrogateescape")) != before:
+            vault.write(path, after)
     return done
 
 
-def _repaired(line: str, targets: dict[str, str], folder: str) -> str:
-    def repair(link: re.Match[str]) -> str:
-        if link["name"] and (to := targets.get("[" + link["name"].strip())):
-            # The reader goes on seeing the words that the user wrote.
-            bar = "\\|" if line.lstrip().startswith("|") else "|"
-            label = link["label"] or ("" if link["embed"] else bar + link["name"])
-            return f"{link['embed']}[[{to[:-3]}{link['rest'] or ''}{label}]]"
-        if (url := link["angled"] or link["url"]) and (to := targets.get("(" + unquote(url))):
-            return f"]({quote(posixpath.relpath(f'/{to}', f'/{folder}'))}{quote(link['angled_anchor'] or '', '#^%')}"
-        return link[0]
+def _target(link: re.Match[str]) -> str:
+    url = link["angled"] or link["url"]
+    return "[" + link["name"].strip() if link["name"] else "(" + unquote(url) if url else ""
 
-    return _LINK.sub(repair, line)
+
+def _pointed(link: re.Match[str], to: str, path: str) -> str:
+    if not link["name"]:
+        relative = posixpath.relpath(f"/{to}", f"/{posixpath.dirname(path)}")
+        return f"]({quote(relative)}{quote(link['angled_anchor'] or '', '#^%')}"
+    # The reader goes on seeing the words that the user wrote.
+    bar = "\\|" if "|" in _LINK.sub("", link.string) else "|"
+    label = link["label"] or ("" if link["embed"] else bar + link["name"])
+    return f"{link['embed']}[[{to[:-3]}{link['rest'] or ''}{label}]]"

@@ -31,7 +31,7 @@ def review(
     waiting |= {INDEX: "names or claims have not been compared"} if WIKI in owed else {}
     return Expected(
         stamps={page.path: page.stamp(UserParts()) for page in pages},
-        sources=list(linked.sources),
+        sources={path: named.path for path, (_, named) in linked.sources.items()},
         uncompiled={path: why for path, why in owed.items() if path in linked.sources},
         waiting=waiting,
         unreadable=dict(unreadable),
@@ -70,9 +70,11 @@ def _dates(topic: Topic, linked: Linked) -> dict[str, int]:
 
 def _of_sources(linked: Linked) -> Iterator[Remark]:
     for source, named in linked.sources.values():
-        for line in source.secret_lines:
+        for line in source.faults.secret_lines:
             advice = "No request or page has it, but git would: remove it, and revoke it if it was ever committed"
             yield "secret", source.path, line, f"This looks like a credential. {advice}."
+        if line := source.faults.conflict_line:
+            yield "conflict-markers", source.path, line, "A merge left conflict markers. Resolve the conflict."
         if source.waiting:
             continue
         for line, size in source.coverage.uncovered:

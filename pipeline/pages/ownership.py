@@ -8,6 +8,7 @@ from typing import Any
 
 import yaml
 
+from pipeline.core.markup import conflict_line
 from pipeline.pages.page import (
     BARE_STAMP,
     GENERATED_KEYS,
@@ -28,7 +29,7 @@ _STAMP = re.compile(
 )
 _FENCED = r"^(?P<fence>`{3,})[^\n`]*\n.*?^(?P=fence)"
 _CONFLICT = re.compile(r"(?ms)^<{7} [^\n]*\n(.*?)(?:^\|{7}[^\n]*\n.*?)?^={7}\n(.*?)^>{7} [^\n]*\n?")
-_LANDMARK = re.compile(rf"(?ms){_FENCED}|^(?P<mark>## [^\n]*|\[\^[0-9a-f]{{4,16}}\]: “|<{{7}} )")
+_LANDMARK = re.compile(rf"(?ms){_FENCED}|^(?P<mark>## [^\n]*|\[\^[0-9a-f]{{4,16}}\]: “)")
 _NOTES = re.compile(r"## +notes\s*", re.I)
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
@@ -56,7 +57,7 @@ def stamp_in(text: str) -> str:
 
 
 def take_apart(text: str) -> OnDisk:
-    if "<<<<<<< " not in text or not any((found["mark"] or "")[:1] == "<" for found in _LANDMARK.finditer(text)):
+    if not conflict_line(text):
         return _one_version(text)
     ours, theirs = (_one_version(_CONFLICT.sub(side, text)) for side in (r"\1", r"\2"))
     keys, lost = dict(ours.user.keys), False
@@ -100,6 +101,8 @@ def _one_version(text: str) -> OnDisk:
             edited = edited or has_remark or value_mark(key, value) not in marks
         elif key != STAMP_KEY:
             keys[key] = written
+    present = {GENERATED_KEYS.get(key) for key, _, _ in entries}
+    edited = edited or any(mark[0] not in present for mark in marks)
     return OnDisk(stamp if intact else "", UserParts(keys, items, notes), edited)
 
 

@@ -15,6 +15,7 @@ from pipeline.pages.names import Named
 _TOKEN = re.compile(rf"_*(?:{WORD.pattern})(?:_+(?:{WORD.pattern}))*[_+#]*|\S")
 _NO_LINK_AFTER = tuple("!^\\/.:@=-")
 """A link would split a longer name or an address, or become an image."""
+SNIPPET_QUOTE_CHARS = 300
 _LONGEST_NAME = 6
 Phrase = tuple[str, ...]
 
@@ -64,7 +65,7 @@ class Pen:
 
     def file_link(self, path: str) -> str:
         """To a source, whose name may hold what no wikilink can."""
-        return self._link(path, path, wikilink=not re.search(r"[#|^\[\]<%`$]", path))
+        return self._link(path, path, wikilink=not re.search(r"[#|^\[\]<%`$\\]|[^\S ]|\s\s|\s\.|\.\w+\.md$", path))
 
     def prose(self, text: str, names: Linkable) -> str:
         """`text`, with a link at the page's first mention of each of `names`."""
@@ -135,4 +136,4 @@ def _quote(claim: Claim) -> str:
     if claim.kind != "snippet":
         return safe.inline(claim.quote)
     start = re.sub(r"\A\s*(?:```|~~~).*\n", "", claim.quote).strip()
-    return safe.inline(shorten(re.split(r"\n\s*(?:\n|```|~~~)", start)[0], 300).removesuffix("…"))
+    return safe.inline(shorten(re.split(r"\n\s*(?:\n|```|~~~)", start)[0], SNIPPET_QUOTE_CHARS).removesuffix("…"))

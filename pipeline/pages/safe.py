@@ -45,6 +45,14 @@ def inline(text: str) -> str:
     return "".join(piece if verbatim else escape(piece) for piece, verbatim in pieces(text))
 
 
+def unescape(markdown: str) -> str:
+    """The text that `inline` was given."""
+    plain_text = re.sub(
+        rf"\\(?P<escaped>[^\w\n]|_)|{CODE}|{MATHS}", lambda found: found["escaped"] or found[0], markdown
+    )
+    return plain_text.replace("&lt;", "<").replace("&amp;", "&").replace(_JOINER, "")
+
+
 def at_line_start(markdown: str) -> str:
     """Keep the start of a line from opening a heading, a list, a quotation or a rule."""
     return re.sub(r"^(\d+(?=[.)](?: |$))|(?=[-+#>=|]))", r"\1\\", markdown)

@@ -7,15 +7,15 @@ from pathlib import PurePosixPath
 from bs4.dammit import UnicodeDammit
 
 from pipeline.core.digests import digest
-from pipeline.core.markup import without_comments
-from pipeline.core.records import Source
+from pipeline.core.markup import conflict_line, without_comments
+from pipeline.core.records import Faults, Source
 from pipeline.core.secrets import has_unclosed_private, redact, secret_lines
 from pipeline.read.header import NEAR_TOP, Fields, find_fields, make_header
 from pipeline.read.outline import Block, markdown_blocks, text_blocks
 from pipeline.read.sections import cut_sections
+from pipeline.vault.choices import SOURCE_FORMATS
 from pipeline.vault.layout import MAX_SOURCE_BYTES, RAW, Vault
 
-_FORMATS = {".md": "markdown", ".markdown": "markdown", ".rst": "rst", ".txt": "text", ".text": "text"}
 _CONTROLS = re.compile(r"\x1b\[[\d;]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f\ufeff]")
 
 
@@ -29,8 +29,8 @@ class Unreadable(Exception):
 
 def load_bytes(vault: Vault, path: str) -> bytes:
     file = vault.root / path
-    if PurePosixPath(path).suffix.lower() not in _FORMATS:
-        raise Skipped(f"only {', '.join(_FORMATS)} files are read")
+    if PurePosixPath(path).suffix.lower() not in SOURCE_FORMATS:
+        raise Skipped(f"only {', '.join(SOURCE_FORMATS)} files are read")
     if not path.isprintable() and any(unicodedata.category(char) in ("Cs", "Cc") for char in path):
         raise Skipped("its name has control characters or is not valid Unicode; rename it")
     try:
@@ -48,7 +48,7 @@ def load_bytes(vault: Vault, path: str) -> bytes:
 def read_source(path: str, data: bytes) -> Source:
     text, fields, secrets = source_text(path, data)
     name = PurePosixPath(path)
-    format_ = _FORMATS[name.suffix.lower()]
+    format_ = SOURCE_FORMATS[name.suffix.lower()]
     blocks = markdown_blocks(text) if format_ == "markdown" else text_blocks(text, hash_headings=format_ == "text")
     first = next((block for block in blocks if block.level), Block(0))
     title = first if first.level == 1 and first.start < NEAR_TOP else Block(0)
@@ -57,7 +57,8 @@ def read_source(path: str, data: bytes) -> Source:
     sections, is_log = cut_sections(text, blocks, header, top)
     if not sections:
         raise Skipped("it has no text")
-    return Source(path, header, digest(header.title, text.strip()), sections, is_log, tuple(fields.warnings), secrets)
+    faults = Faults(secrets, conflict_line(text))
+    return Source(path, header, digest(header.title, text.strip()), sections, is_log, tuple(fields.warnings), faults)
 
 
 def source_text(path: str, data: bytes) -> tuple[str, Fields, tuple[int, ...]]:
@@ -75,7 +76,7 @@ def source_text(path: str, data: bytes) -> tuple[str, Fields, tuple[int, ...]]:
         fields.warnings.append("a `<private>` is never closed, so all that follows it was left out")
     start, stop = fields.hidden
     text = text[:start] + "\n" * text.count("\n", start, stop) + text[stop:]
-    is_markdown = _FORMATS[PurePosixPath(path).suffix.lower()] == "markdown"
+    is_markdown = SOURCE_FORMATS[PurePosixPath(path).suffix.lower()] == "markdown"
     return without_comments(text) if is_markdown else text, fields, secrets
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pipeline.core.digests import digest
-from pipeline.core.records import Claim, Header, Source
+from pipeline.core.records import Claim, Faults, Header, Source
 from pipeline.core.runs import cut_into_runs
 from pipeline.core.words import shorten
 from pipeline.model.jobs import Job, ask
@@ -29,7 +29,7 @@ class Summarized:
     claims: tuple[Claim, ...]
     dropped: int
     coverage: Coverage
-    secret_lines: tuple[int, ...]
+    faults: Faults
     waiting: int
     """Sections with no reply yet."""
     makers: tuple[str, ...]
@@ -65,7 +65,7 @@ def summarize_source(source: Source) -> Job[Summarized]:
         claims=tuple(claims.values()),
         dropped=dropped,
         coverage=coverage(source.sections, claims.values()),
-        secret_lines=source.secret_lines,
+        faults=source.faults,
         waiting=answers.count(None),
         makers=tuple(sorted({answer.maker for answer in answers if answer})),
         entries=tuple(entries),

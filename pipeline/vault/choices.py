@@ -7,6 +7,8 @@ BACKENDS: tuple[BackendName, ...] = get_args(BackendName)
 Target = Literal["read", "summarize", "link", "index", "lint"]
 TARGETS: tuple[Target, ...] = get_args(Target)
 MAX_JOBS = 256
+SOURCE_FORMATS = {".md": "markdown", ".markdown": "markdown", ".rst": "rst", ".txt": "text", ".text": "text"}
+SOURCE_SUFFIXES = tuple(SOURCE_FORMATS)
 
 FORMAT = 1
 """The version of the vault format: see docs/vault-format.md."""

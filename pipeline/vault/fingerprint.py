@@ -1,4 +1,4 @@
-"""Hashes that tell whether anything in a vault has changed. They import nothing slow, and trust no timestamp."""
+"""Hashes that tell whether anything in a vault has changed. They import nothing slow."""
 
 from functools import cache
 from pathlib import Path
@@ -20,12 +20,13 @@ def inputs_digest(vault: Vault) -> str:
 
 
 def cache_digest(vault: Vault) -> str:
-    """A cache file is named by its content, so its name and size say enough."""
-    return digest(cache_sizes(vault))
+    return digest(cache_stats(vault))
 
 
-def cache_sizes(vault: Vault) -> list[tuple[str, int]]:
-    return [(path, vault.size(path)) for path in (*vault.files(REPLIES), *vault.files(NAMES))]
+def cache_stats(vault: Vault) -> list[tuple[str, str]]:
+    """A cache file is named by its content. Its size and time only show that it may have been damaged since."""
+    stats = ((path, vault.stat(path)) for path in (*vault.files(REPLIES), *vault.files(NAMES)))
+    return [(path, f"{stat.st_size} {stat.st_mtime_ns}") for path, stat in stats]
 
 
 def wiki_digest(vault: Vault) -> str:
@@ -35,7 +36,7 @@ def wiki_digest(vault: Vault) -> str:
 def _contents(vault: Vault, paths: list[str]) -> list[tuple[str, str]]:
     def content(path: str) -> str:
         try:
-            is_read = vault.is_file(path) and vault.size(path) <= MAX_SOURCE_BYTES
+            is_read = vault.is_file(path) and vault.stat(path).st_size <= MAX_SOURCE_BYTES
             return digest_bytes(vault.read_bytes(path)) if is_read else ""
         except OSError as error:  # the build reports it
             return str(error.errno)

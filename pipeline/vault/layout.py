@@ -1,5 +1,6 @@
 """Where things are in a vault, and the one way a file is written there."""
 
+import errno
 import os
 import uuid
 from collections.abc import Iterable
@@ -53,18 +54,24 @@ class Vault:
         return sorted(found if self.only is None else self.only.intersection(found))
 
     def read_bytes(self, path: str) -> bytes:
-        """This and the next two go round pathlib, which takes longer than the reading when there are thousands."""
+        """This, `is_file` and `stat` go round pathlib, which takes longer than the reading when there are thousands."""
         with open(f"{self.root}/{path}", "rb", buffering=0) as file:  # noqa: PTH123
             return file.read()
 
     def is_file(self, path: str) -> bool:
         return os.path.isfile(f"{self.root}/{path}")  # noqa: PTH113
 
-    def size(self, path: str) -> int:
-        return os.stat(f"{self.root}/{path}").st_size  # noqa: PTH116
+    def holds(self, path: str) -> bool:
+        """Whether the file is there, even if it is hidden or in a linked folder."""
+        return (self.only is None or path in self.only) and self.is_file(path)
+
+    def stat(self, path: str) -> os.stat_result:
+        return os.stat(f"{self.root}/{path}")  # noqa: PTH116
 
     def read_text(self, path: str) -> str:
         """A file that the user maintains, such as the settings or a prompt."""
+        if self.only is not None and not self.holds(path):
+            raise FileNotFoundError(errno.ENOENT, "git does not track it", path)
         try:
             return (self.root / path).read_text(encoding="utf-8-sig")
         except UnicodeDecodeError as error:
