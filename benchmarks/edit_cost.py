@@ -56,15 +56,17 @@ def run(vault, edits):
     report("No change", [measure(vault)])
     paths = Random(0).sample(sorted(vault.files("raw")), 3 * edits + 2)
     changes = {
-        "Append a sentence": lambda text, n: f"{text}\nThe design was reviewed again by {n + 2} maintainers.\n",
-        "Insert a paragraph at the top": lambda text, n: f"This copy was checked {n + 2} times. It is sound.\n\n{text}",
-        "Insert one under the header": lambda text, n: text.replace("\n\n", f"\n\nIt was read {n + 2} times.\n\n", 1),
+        "Append a sentence": lambda text, new: f"{text}\n{new}\n",
+        "Insert a paragraph at the top": lambda text, new: f"{new}\n\n{text}",
+        "Insert one under the header": lambda text, new: text.replace("\n\n", f"\n\n{new}\n\n", 1),
     }
     for name, change in changes.items():
         runs = []
         for number in range(edits):
             path = paths.pop()
-            vault.write(path, change(vault.read(path), number))
+            # It names the source's subject, so that it reaches a topic.
+            subject = re.search(r"(?im)^title: *\W?(.*\w)|\Z", vault.read(path))[1] or "The design"
+            vault.write(path, change(vault.read(path), f"{subject} is now reviewed by {number + 2} maintainers."))
             runs.append(measure(vault))
         report(name, runs)
     file = vault.root / paths.pop()

@@ -10,6 +10,11 @@ _DAY = re.compile(r"(?m)^## (\d{4}-\d\d-\d\d)[ \t]*\n+")
 _CONFLICT_MARKER = re.compile(r"(?m)^(?:<{7} .*|\|{7}.*|={7}|>{7} .*)\n")
 
 
+def without_entries(log: str) -> str:
+    """What else the log holds, on the lines where it stands."""
+    return re.sub(r"(?m)^\* \*\*(?:Created|Changed|Removed)\*\* `[^`\n]+`$", "", log)
+
+
 def extend_log(log: str, day: str, changes: Sequence[Change]) -> str:
     """Names are in code, not links, because the log outlives the pages. Lines already there are all kept."""
     if "<<<<<<< " in log:

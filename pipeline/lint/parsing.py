@@ -8,6 +8,7 @@ import yaml
 
 from pipeline.core.markup import conflict_line
 from pipeline.core.secrets import secret_lines
+from pipeline.index.log import without_entries
 from pipeline.lint.markdown import WIKILINK, Body, read_body, wikilink_target
 from pipeline.lint.notes import HASH, Note
 from pipeline.pages.ownership import FRONT_MATTER, decode, is_generated, stamp_in, take_apart
@@ -21,7 +22,8 @@ _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
 def parse_note(path: str, data: bytes, *, is_vault: bool) -> Note:
-    text = decode(data)
+    # The log grows with every build, and its entries hold nothing to check.
+    text = without_entries(decode(data)) if is_vault and path == LOG else decode(data)
     front = FRONT_MATTER.match(text)
     end = front.end() if front else 0
     body = read_body("\n" * text.count("\n", 0, end) + text[end:])
