@@ -1,7 +1,6 @@
 """`why`: where each statement of a page comes from, who wrote it, and whether it is stale."""
 
 import os
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -43,7 +42,7 @@ def why(vault: Vault, name: str) -> dict[str, Any]:
                 "stale": _why_stale(sources, session.expected, is_known=bool(known or is_quote)),
             }
         )
-    reasons = list(_page_reasons(path, notes.get(path), list(cited.values()), session.expected))
+    reasons = _page_reasons(path, notes.get(path), list(cited.values()), session.expected)
     return {"page": path, "stale": bool(reasons), "reasons": reasons, "statements": statements}
 
 
@@ -86,7 +85,7 @@ def _why_stale(sources: list[Citation], expected: Expected, *, is_known: bool) -
     return None if is_known else "the next build will word it differently, or leave it out"
 
 
-def _page_reasons(path: str, note: Note, cited: list[Citation], expected: Expected) -> Iterator[str]:
+def _page_reasons(path: str, note: Note, cited: list[Citation], expected: Expected) -> list[str]:
     reasons = [message for rule, _, message in note.faults if rule in ("edited-page", "conflict-markers")]
     for source in sorted({note.resource, *(citation.source for citation in cited)} - {""}):
         if source not in expected.sources:
@@ -97,4 +96,4 @@ def _page_reasons(path: str, note: Note, cited: list[Citation], expected: Expect
         reasons.append(f"It waits for a model call: {expected.waiting[path]}.")
     if not reasons and not is_current(note, expected.stamps.get(path)):
         reasons.append("Its claims, its links or the settings have changed since it was written.")
-    yield from reasons
+    return reasons

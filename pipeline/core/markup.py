@@ -6,6 +6,8 @@ from pipeline.core.words import one_line
 
 CODE = r"(?<!`)(?:``(?!`)(?:[^`]|`(?!`)){1,400}``|`[^`]{1,400}`)(?!`)"
 MATHS = r"(?<![\w$\\])\$(?![\s$])[^$`]{1,300}(?<![\s\\])\$(?![\w$])"
+FENCED = r"^(?P<fence>`{3,})[^\n`]*\n.*?^(?P=fence)"
+"""A fenced block, under the flags `m` and `s`."""
 WIKILINK = r"\[\[(?P<target>[^\[\]|]{1,200})(?:\|(?P<label>[^\[\]]{0,200}))?\]\]"
 LINK = r"\[(?P<text>[^\[\]]{0,300})\]\((?P<url><[^<>]{0,600}>|(?:[^()]|\([^()]{0,100}\)){0,600})\)"
 
@@ -22,7 +24,7 @@ _COMMENT = re.compile(
     rf"(?m)^[ \t>]*(?P<fence>```+|~~~+)(?s:.*?)(?:^[ \t>]*(?P=fence)|\Z)|{CODE}"
     r"|(?P<comment>(?s:%%(?:(?!%%).){0,5000}+%%(?!\w)|<!--.{0,5000}?-->))"
 )
-_CONFLICT = re.compile(r"(?ms)^(?P<fence>`{3,})[^\n`]*\n.*?^(?P=fence)|^<{7} ")
+_CONFLICT = re.compile(rf"(?ms){FENCED}|^<{{7}} ")
 _TEXT_ROLES = {"ref", "doc", "term", "abbr", "dfn", "sub", "sup", "emphasis", "strong"}
 
 

@@ -68,10 +68,10 @@ def topic_draft(topic: Topic, linked: Linked, connections: Sequence[Named], pros
     blocks = [prose.paragraph(article.lead, _LEAD_MARKS)] if article.lead else []
     sections = section_blocks(article, named.title, prose)
     blocks += [*prose.snippets(article.lead), *sections]
-    conflicts = {(a.id, b.id): (a, b) for claim in topic.claims for a, b in standing.conflicts.get(claim.id, ())}
+    conflicts = standing.conflicts_of(claim.id for claim in topic.claims)
     ended = [(claim, standing.ended_by[claim.id]) for claim in reversed(topic.claims) if claim.id in standing.ended_by]
     tasks = [claim for claim in topic.claims if claim.kind == "task" and claim.id not in standing.ended_by]
-    sides = [[_side(claim, prose) for claim in pair] for pair in conflicts.values()]
+    sides = [[_side(claim, prose) for claim in pair] for pair in conflicts]
     lists = [
         ("Open tasks", [prose.claim(claim, dated=True, labelled=False) for claim in tasks]),
         ("History", [_ending(claim, later, prose) for claim, later in ended]),

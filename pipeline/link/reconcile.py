@@ -29,6 +29,10 @@ class Standing:
     unjudged: set[str] = field(default_factory=set)
     """The claims that may clash, and whose call failed."""
 
+    def conflicts_of(self, claim_ids: Iterable[str]) -> list[Pair]:
+        """Each conflict once, though both its claims be given."""
+        return list({(a.id, b.id): (a, b) for id_ in claim_ids for a, b in self.conflicts.get(id_, ())}.values())
+
     def is_contested(self, claim: Claim) -> bool:
         return claim.id in self.ended_by or claim.id in self.conflicts
 

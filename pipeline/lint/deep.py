@@ -95,16 +95,14 @@ def _questions(linked: Linked) -> Job[list[Remark]]:
     main = sorted(linked.articles, key=lambda topic: -topic.weight)[:_MOST_TOPICS]
     if not main:
         return []
-    conflicts = {(a.id, b.id): (a, b) for pairs in linked.standing.conflicts.values() for a, b in pairs}
+    conflicts = linked.standing.conflicts_of(linked.standing.conflicts)[:_MOST_CONFLICTS]
     leads = {linked.pages[topic].title: " ".join(s.text for s in linked.articles[topic].lead) for topic in main}
     [answer] = yield from ask(
         [
             SuggestQuestions(
                 topics=tuple((title, shorten(lead, 400)) for title, lead in leads.items()),
                 gaps=tuple(topic.names[0] for topic in gaps(linked)[:_MOST_GAPS]),
-                conflicts=tuple((shorten(a.text, 400), shorten(b.text, 400)) for a, b in conflicts.values())[
-                    :_MOST_CONFLICTS
-                ],
+                conflicts=tuple((shorten(a.text, 400), shorten(b.text, 400)) for a, b in conflicts),
                 about=INDEX,
             )
         ]

@@ -46,7 +46,7 @@ class Links:
             for target, lines in note.links.items():
                 name, _, anchor = target[1:].partition("#")
                 # Generated links must work on GitHub too, which looks nowhere but where they point.
-                exact = bool(note.stamp) and not 0 < note.notes_line < lines[0] and lines[0] > note.body_line
+                exact = note.is_generated_at(lines[0])
                 found = self.resolve(name.strip(), folder, target[0] == "(" and exact) if name.strip() else path
                 if found is None:
                     self.dead += ((path, target, line) for line in lines)

@@ -33,6 +33,10 @@ class Note:
     notes_line: int = 0
     """The line of its `## Notes`, if it has any."""
 
+    def is_generated_at(self, line: int) -> bool:
+        """Whether the line is in generated prose, and not in the user's file, front matter or Notes."""
+        return bool(self.stamp) and line > self.body_line and not 0 < self.notes_line < line
+
 
 class Notes:
     def __init__(self, vault: Vault, *, is_vault: bool) -> None:

@@ -26,7 +26,7 @@ def repair_links(vault: Vault) -> list[str]:
     repairs: dict[str, list[tuple[int, str, str]]] = defaultdict(list)
     for path, target, line in links.dead:
         note, name = notes.get(path), target[1:].partition("#")[0].strip()
-        is_users = not note.stamp or 0 < note.notes_line < line or line <= note.body_line
+        is_users = not note.is_generated_at(line)
         meant = links.meant(name)
         if is_users and len(meant) == 1 and not _UNLINKABLE.search(meant[0]) and not (vault.root / path).is_symlink():
             repairs[path].append((line, target[0] + name, meant[0]))

@@ -90,7 +90,7 @@ def _of_topics(linked: Linked) -> Iterator[Remark]:
         if len(topic.claims) <= _THIN_CLAIMS and len(topic.sources) == 1:
             rests = f"It rests on {count(len(topic.claims), 'claim')} of one source"
             yield "thin-page", named.path, 1, f"{rests}. Add a source, or raise `min_claims` in {SETTINGS}."
-        for one, other in (pair for claim in topic.claims for pair in linked.standing.conflicts.get(claim.id, ())):
+        for one, other in linked.standing.conflicts_of(claim.id for claim in topic.claims):
             if (one.id, other.id) not in told:
                 told.add((one.id, other.id))
                 advice = f"Correct a source, or settle it in a dated note under {RAW}/"

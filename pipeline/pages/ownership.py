@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 
-from pipeline.core.markup import conflict_line
+from pipeline.core.markup import FENCED, conflict_line
 from pipeline.pages.page import (
     BARE_STAMP,
     GENERATED_KEYS,
@@ -27,9 +27,8 @@ _STAMP = re.compile(
     rf"{STAMP_KEY}[\]\"']?:[\s\"'>|#-]+"
     r"(?P<stamp>\d+\s+(?P<path>[0-9a-f]{6})\s+[0-9a-f]{10}\b(?:\s+[a-z][0-9a-f]{3}\b(?!:))*)"
 )
-_FENCED = r"^(?P<fence>`{3,})[^\n`]*\n.*?^(?P=fence)"
 _CONFLICT = re.compile(r"(?ms)^<{7} [^\n]*\n(.*?)(?:^\|{7}[^\n]*\n.*?)?^={7}\n(.*?)^>{7} [^\n]*\n?")
-_LANDMARK = re.compile(rf"(?ms){_FENCED}|^(?P<mark>## [^\n]*|\[\^[0-9a-f]{{4,16}}\]: “)")
+_LANDMARK = re.compile(rf"(?ms){FENCED}|^(?P<mark>## [^\n]*|\[\^[0-9a-f]{{4,16}}\]: “)")
 _NOTES = re.compile(r"## +notes\s*", re.I)
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
