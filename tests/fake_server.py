@@ -3,6 +3,7 @@
 import json
 import sys
 import threading
+from base64 import b64decode
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -13,6 +14,7 @@ MODELS = {"claude-haiku-4-5", "claude-haiku-5-5", "claude-sonnet-5-6", "claude-o
 PARAMETERS = {"model", "max_tokens", "messages", "system", "stream", "output_config"}
 SCHEMA_WORDS = {"type", "properties", "required", "additionalProperties", "items", "enum", "description", "title"}
 KINDS = {
+    ("transcript",): "transcribe",
     ("claims", "summary"): "extract",
     ("summary",): "rollup",
     ("same",): "names",
@@ -32,6 +34,7 @@ class Seen:
     system: str
     user: str
     chars: int
+    picture: bytes = b""
 
 
 @dataclass
@@ -58,6 +61,8 @@ class FakeServer(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.model, self.script, self.seen, self.refused = FakeModel(), lambda seen: None, [], []
+        self.extensions = []
+        """Functions of a handler and a body, for other uses of the API. One that has answered returns True."""
         self.environment = {"ANTHROPIC_BASE_URL": f"http://127.0.0.1:{self.server_port}", "ANTHROPIC_API_KEY": KEY}
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
@@ -81,13 +86,27 @@ class FakeServer(ThreadingHTTPServer):
             self.refused.append(repr(sys.exception()))
 
 
+def text_of(message):
+    content = message["content"]
+    return content if isinstance(content, str) else "".join(block.get("text", "") for block in content)
+
+
+def picture_of(message):
+    for block in [] if isinstance(message["content"], str) else message["content"]:
+        if block["type"] == "image":
+            assert block["source"]["media_type"] in ("image/png", "image/jpeg", "image/gif", "image/webp")
+            assert len(block["source"]["data"]) <= 10_000_000
+            return b64decode(block["source"]["data"], validate=True)
+    return b""
+
+
 def fault_in(body):
     output = body.get("output_config", {})
     if unknown := body.keys() - PARAMETERS:
         return f"unknown parameters {unknown}"
     if not 0 < body["max_tokens"] <= (64_000 if body.get("stream") else 21_333):
         return "max_tokens is out of range"
-    if body["messages"][-1]["role"] != "user" or not all(message["content"].strip() for message in body["messages"]):
+    if body["messages"][-1]["role"] != "user" or not all(text_of(message).strip() for message in body["messages"]):
         return "prefill or an empty message"
     if not all(block["text"].strip() for block in body.get("system", [])):
         return "an empty system block"
@@ -116,6 +135,8 @@ class Handler(BaseHTTPRequestHandler):
         if len(data) < int(self.headers["content-length"]):
             raise ConnectionError
         body = json.loads(data)
+        if any(extension(self, body) for extension in self.server.extensions):
+            return None
         if self.headers.get("authorization") != f"Bearer {KEY}":
             return self.fail(Error(401), "invalid key")
         if self.path != "/v1/messages" or body["model"] not in MODELS:
@@ -124,8 +145,9 @@ class Handler(BaseHTTPRequestHandler):
             self.server.refused.append(fault)
             return self.fail(Error(400), fault)
         schema = body["output_config"]["format"]["schema"]
-        system, user = "".join(block["text"] for block in body.get("system", [])), body["messages"][0]["content"]
-        seen = Seen(KINDS[*schema["properties"]], body["model"], system, user, len(system + user + json.dumps(schema)))
+        system, user = "".join(block["text"] for block in body.get("system", [])), text_of(body["messages"][0])
+        kind, chars = KINDS.get((*schema["properties"],), "other"), len(system + user + json.dumps(schema))
+        seen = Seen(kind, body["model"], system, user, chars, picture_of(body["messages"][0]))
         self.server.seen.append(seen)
         reply = self.server.script(seen) or self.server.model.reply(seen)
         if isinstance(reply, Error):

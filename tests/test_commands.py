@@ -129,7 +129,7 @@ def test_plain_doit_runs_the_same_graph(built):
     [
         ("wikimake.toml", "jobs =", "job =", ["wikimake.toml:3", "`job`", "Did you mean `jobs`?"]),
         ("wikimake.toml", "jobs = 8", 'jobs = "many"', ["wikimake.toml:3", "`jobs`", "integer"]),
-        ("wikimake.toml", '"anthropic"', '"claude"', ["wikimake.toml:2", "`backend`", "'offline' or 'anthropic'"]),
+        ("wikimake.toml", '"anthropic"', '"claude"', ["wikimake.toml:2", "`backend`", "'offline', 'anthropic'"]),
         ("wikimake.toml", '"anthropic"', "anthropic", ["wikimake.toml", "line 2", 'key = "value"']),
         ("wikimake.toml", "day = 30", "day = -1", ["`max_cost.day`", "greater than or equal to 0"]),
         ("wikimake.toml", "[topics]", "[topics]\njobs = 2", ["`jobs`", "above the first [table]"]),

@@ -22,6 +22,11 @@ def engines_for(settings: Settings) -> dict[Role, Engine]:
     return {"extract": engine("extract"), "write": engine("write")}
 
 
+def can_see(settings: Settings) -> bool:
+    """Whether the model that reads sources takes pictures."""
+    return settings.backend == "anthropic"
+
+
 def is_offline(maker: str) -> bool:
     return maker.startswith("offline-")
 

@@ -1,5 +1,6 @@
 """The Anthropic API, through its SDK, with structured output."""
 
+from base64 import b64encode
 from contextlib import suppress
 from typing import Any
 
@@ -66,12 +67,19 @@ def _arguments(call: Call) -> dict[str, Any]:
     arguments = {
         "model": call.engine.model,
         "max_tokens": call.engine.parameters["max_tokens"],
-        "messages": [{"role": "user", "content": call.user}],
+        "messages": [{"role": "user", "content": _content(call)}],
         "output_config": output,
     }
     if call.system:
         arguments["system"] = [{"type": "text", "text": call.system, "cache_control": {"type": "ephemeral"}}]
     return arguments
+
+
+def _content(call: Call) -> str | list[dict[str, Any]]:
+    if not (picture := call.request.picture):
+        return call.user
+    source = {"type": "base64", "media_type": picture.media_type, "data": b64encode(picture.data).decode()}
+    return [{"type": "image", "source": source}, {"type": "text", "text": call.user}]
 
 
 def _usage(usage: anthropic.types.Usage) -> Usage:

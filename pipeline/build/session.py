@@ -61,6 +61,8 @@ class Session:
         self.expected: Expected | None = None
         self.verdict: Verdict | None = None
         """What the stages found, for lint and `why`."""
+        self.converted: set[str] = set()
+        """The converted texts in the cache that sources were read from."""
         self._held = ExitStack()
         self._inputs = ""
         self._source_warnings: list[str] = []

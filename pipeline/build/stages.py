@@ -1,15 +1,12 @@
 """The stages as straight-line code that yields its stale work in waves."""
 
 from dataclasses import replace
-from functools import partial
 
 from pipeline.build.memo import Memos
 from pipeline.build.publish import publish
+from pipeline.build.reading import Reading
 from pipeline.build.session import Session
 from pipeline.build.steps import Step, Wave, Waves
-from pipeline.core.digests import digest_bytes
-from pipeline.core.records import Source
-from pipeline.core.words import count
 from pipeline.index.indexes import index_pages
 from pipeline.link.linker import plan_pages, write_pages
 from pipeline.link.render import render_pages
@@ -20,9 +17,7 @@ from pipeline.lint.review import review
 from pipeline.model.jobs import together
 from pipeline.model.requests import DEEP_REQUESTS, Extract, RollUp
 from pipeline.pages.page import Page
-from pipeline.read.sources import Skipped, Unreadable, load_bytes, read_source
 from pipeline.summarize.summaries import Summarized, summarize_source
-from pipeline.vault.layout import RAW
 
 
 class Stages:
@@ -30,52 +25,36 @@ class Stages:
 
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._sources: dict[str, Source] = {}
-        self._read_from: dict[str, str] = {}
+        self._reading = Reading(session)
+        self._limit = session.settings.sizes.part
         self._summarized: list[Summarized] = []
         self._pages: list[Page] = []
-        self._unreadable: dict[str, str] = {}
 
     def read(self) -> Waves[None]:
         session = self._session
         session.begin()
-        if session.settled:
-            return
-        memos = Memos(session.vault, "read", Source)
-        steps = []
-        for path in session.vault.files(RAW):
-            if (data := self._load(path)) is None:
-                continue
-            memo = self._read_from[path] = memos.path(path, digest_bytes(data))
-            if source := memos.load(memo):
-                self._sources[path] = source
-            else:
-                steps.append(Step(path, partial(self._read_one, path, data, memos), (path,), (memo,)))
-        yield Wave(f"read: {count(len(steps), 'source')}", steps)
-        self._sources = dict(sorted(self._sources.items()))
-        self._unreadable = dict(session.report.failed)
-        session.report.sources = len(self._sources)
-        for source in self._sources.values():
-            for warning in source.warnings:
-                session.warn_of_source(f"{source.path}: {warning}")
-        if session.mode.writes:
-            memos.keep_only(self._read_from.values())
+        if not session.settled:
+            yield from self._reading.run()
 
     def summarize(self) -> Waves[None]:
         session = self._session
         memos = Memos(session.vault, "summarize", Summarized)
         recipe = session.prompts.digest_of(Extract, RollUp)
-        paths = {path: memos.path(self._read_from[path], recipe) for path in self._sources}
+        paths = {
+            path: memos.path(self._reading.read_from[path], recipe, str(self._limit)) for path in self._reading.sources
+        }
         found = {path: memos.load(memo) for path, memo in paths.items()}
         done = {path: memo for path, memo in found.items() if memo and session.answers.still_hold(memo.entries)}
-        job = together(summarize_source(source) for path, source in self._sources.items() if path not in done)
+        job = together(
+            summarize_source(source, self._limit) for path, source in self._reading.sources.items() if path not in done
+        )
         for result in (yield from session.answers.run("summarize", job, session.mode.on_miss)):
             done[result.path] = result
             if session.mode.writes and all(result.entries):
                 memos.save(paths[result.path], result)
         if session.mode.writes:
             memos.keep_only(paths.values())
-        self._summarized = [done[path] for path in self._sources]
+        self._summarized = [done[path] for path in self._reading.sources]
         session.report.claims = sum(len(source.claims) for source in self._summarized)
         session.report.dropped_claims = sum(source.dropped for source in self._summarized)
         if session.goal == "summarize":
@@ -83,9 +62,9 @@ class Stages:
 
     def link(self) -> Waves[None]:
         session, on_miss = self._session, self._session.mode.on_miss
-        plan = plan_pages(self._summarized, session.settings.topics, session.names)
+        plan = plan_pages(self._summarized, session.settings.topics, session.names, self._limit)
         self._linked = yield from session.answers.run("link", plan, on_miss)
-        yield from session.answers.run("link", write_pages(self._linked, session.names), on_miss)
+        yield from session.answers.run("link", write_pages(self._linked, session.names, self._limit), on_miss)
         self._pages, session.statements = render_pages(self._linked, session.style)
         session.report.pages = len(self._pages)
         yield from publish(session, "link", ((page.path, page) for page in self._pages))
@@ -114,9 +93,9 @@ class Stages:
     def _review(self, pages: list[Page]) -> Waves[None]:
         """Keep for lint what is known now that everything is linked, and would be slow to work out again."""
         session = self._session
-        expected = review(self._linked, pages, session.answers.owed, self._unreadable, session.settings)
+        expected = review(self._linked, pages, session.answers.owed, self._reading.unreadable, session.settings)
         if session.mode.deep or any(f"/{kind.name}/" in path for path in session.cache.paths for kind in DEEP_REQUESTS):
-            job = look_deep(self._linked, session.statements)
+            job = look_deep(self._linked, session.statements, self._limit)
             expected.remarks += yield from session.answers.run("lint", job, "call" if session.mode.deep else "pass")
         expected.remarks += [
             *secrets_in_cache(session.vault),
@@ -127,30 +106,9 @@ class Stages:
     def _publish_sources_alone(self) -> Waves[None]:
         """In a full build these pages wait for `link`. Here they link only to topic pages that already exist."""
         session = self._session
-        plan = plan_pages(self._summarized, session.settings.topics, session.names)
+        plan = plan_pages(self._summarized, session.settings.topics, session.names, self._limit)
         linked = yield from session.answers.run("summarize", plan, "pass")
         existing = {topic: named for topic, named in linked.pages.items() if (session.vault.root / named.path).exists()}
         pages, _ = render_pages(replace(linked, pages=existing), session.style)
         session.report.pages = len(pages)
         yield from publish(session, "summarize", ((page.path, page) for page in pages))
-
-    def _load(self, path: str) -> bytes | None:
-        try:
-            return load_bytes(self._session.vault, path)
-        except (Skipped, Unreadable) as error:
-            self._note(path, error)
-            return None
-
-    def _read_one(self, path: str, data: bytes, memos: Memos[Source]) -> None:
-        try:
-            self._sources[path] = read_source(path, data)
-        except Exception as error:  # whatever a parser makes of one file, the others must build
-            self._note(path, error)
-        else:
-            if self._session.mode.writes:
-                memos.save(self._read_from[path], self._sources[path])
-
-    def _note(self, path: str, error: Exception) -> None:
-        report = self._session.report
-        reason = str(error) if isinstance(error, Skipped | Unreadable) else f"it could not be parsed ({error!r})"
-        (report.skipped if isinstance(error, Skipped) else report.failed)[path] = reason

@@ -15,7 +15,7 @@ from pipeline.build.session import BUILD, DRY_RUN, SURVEY, Mode, Session
 from pipeline.core.errors import BuildError
 from pipeline.graph import graph
 from pipeline.model.budget import spend_by_day
-from pipeline.vault.layout import LOCAL, NAMES, REPLIES, Vault
+from pipeline.vault.layout import CONVERTED, LOCAL, NAMES, REPLIES, Vault
 from pipeline.vault.settings import load_settings
 
 
@@ -63,12 +63,17 @@ def collect_garbage(vault: Vault, *, dry_run: bool = False) -> tuple[Session, li
             return session, []
         if session.report.failed:
             raise BuildError("Nothing was removed: the replies for a source that cannot be read would go too.")
-        unused = sorted({*vault.files(REPLIES), *vault.files(NAMES)} - session.answers.used - session.names.used)
+        stored = {path for folder in (REPLIES, NAMES, CONVERTED) for path in vault.files(folder)}
+        unused = sorted(stored - session.answers.used - session.names.used - session.converted)
         if not dry_run:
             # Memos hold the text of sources too, and cost nothing to make again.
             for path in (
                 *unused,
-                *(path for stage in ("read", "summarize", "lint") for path in vault.files(f"{LOCAL}/{stage}")),
+                *(
+                    path
+                    for stage in ("read", "summarize", "lint", "asked", "search")
+                    for path in vault.files(f"{LOCAL}/{stage}")
+                ),
             ):
                 vault.remove(path)
             vault.prune(unused)

@@ -17,11 +17,12 @@ from pipeline.link.statements import Statement, as_it_stands, check_statements
 from pipeline.model.jobs import Answer, Job, ask
 from pipeline.model.replies import DraftArticle
 from pipeline.model.requests import GROUPS, ShownPoint, WriteLead, WritePart
+from pipeline.vault.choices import PART_CHARS
 
-PART_CHARS = 12_000
 FEW_CLAIMS = 3
 """Up to this many, the claims as they stand are the article."""
-_LEAD_CHARS = 10_000
+_NODE_CHARS = 750
+"""What each child counts for under a lead, so that a reworded part moves no cut."""
 _POINTS, _POINT_CHARS = 3, 400
 """How much of a part's lead goes up the tree."""
 
@@ -60,7 +61,9 @@ class _Node:
     points: list[Statement]
 
 
-def write_article(title: str, path: str, claims: Sequence[Claim], standing: Standing) -> Job[Article]:
+def write_article(
+    title: str, path: str, claims: Sequence[Claim], standing: Standing, limit: int = PART_CHARS
+) -> Job[Article]:
     """Tasks and ended claims are not the writer's: the page sets them out itself, so they cannot be misworded."""
     # What replaced one of the topic's claims belongs to the topic too, whichever topics it names itself.
     known = {claim.id: claim for claim in (*filter(None, (standing.ended_by.get(c.id) for c in claims)), *claims)}
@@ -73,7 +76,7 @@ def write_article(title: str, path: str, claims: Sequence[Claim], standing: Stan
     if len(current) <= FEW_CLAIMS:
         opening = [claim for claim in current[:1] if _can_open(claim, title)]
         return Article([*map(as_it_stands, opening)], _listed(current[len(opening) :]))
-    runs = _cut_parts(current)
+    runs = _cut_parts(current, limit)
     parts = [sorted((item.claim for item in run), key=article_order) for run in runs]
     whole = len(parts) == 1
     answers = yield from ask(
@@ -94,7 +97,7 @@ def write_article(title: str, path: str, claims: Sequence[Claim], standing: Stan
         nodes.append(_Node(run[0], lead))
     # With a part missing, a lead would be paid for now and again in the next build.
     while len(nodes) > 1 and not article.waiting:
-        nodes = yield from _reduce(title, path, nodes, article)
+        nodes = yield from _reduce(title, path, nodes, article, limit)
     article.lead = nodes[0].points
     return article
 
@@ -107,7 +110,7 @@ def _can_open(claim: Claim, title: str) -> bool:
     return is_about_it or not is_offline(claim.maker)
 
 
-def _cut_parts(claims: Sequence[Claim]) -> list[Sequence[_Filed]]:
+def _cut_parts(claims: Sequence[Claim], limit: int) -> list[Sequence[_Filed]]:
     """By group, then by date. A section's claims stay together, under the group that most of them are in.
 
     When a section is edited, a model words all its claims anew; this way that rewrites one part, not five.
@@ -120,7 +123,7 @@ def _cut_parts(claims: Sequence[Claim]) -> list[Sequence[_Filed]]:
         [(group, _)] = Counter(map(group_of, members)).most_common(1)
         filed += [_Filed(group, claim) for claim in members]
     filed.sort(key=lambda item: (list(GROUPS).index(item.group), item.claim.order))
-    return cut_into_runs(filed, lambda item: shown_size(item.claim), _rank, PART_CHARS)
+    return cut_into_runs(filed, lambda item: shown_size(item.claim), _rank, limit)
 
 
 def _rank(before: _Filed, after: _Filed) -> Rank:
@@ -158,10 +161,9 @@ def _listed(claims: Sequence[Claim]) -> list[Passage]:
     ]
 
 
-def _reduce(title: str, path: str, nodes: Sequence[_Node], article: Article) -> Job[list[_Node]]:
+def _reduce(title: str, path: str, nodes: Sequence[_Node], article: Article, limit: int) -> Job[list[_Node]]:
     """One level of the tree. Notes its makers, and any failure, on `article`."""
-    # Every node counts the same, so that a reworded part moves no cut.
-    runs = cut_into_runs(nodes, lambda _: _LEAD_CHARS // 16, lambda a, b: _rank(a.first, b.first), _LEAD_CHARS)
+    runs = cut_into_runs(nodes, lambda _: _NODE_CHARS, lambda a, b: _rank(a.first, b.first), limit)
     points = [[point for node in run for point in node.points[:_POINTS]] for run in runs]
     asked = [index for index, shown in enumerate(points) if shown]
     answers = yield from ask(WriteLead(title, _show_points(points[index]), about=path) for index in asked)

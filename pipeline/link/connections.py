@@ -12,9 +12,10 @@ from pipeline.link.statements import Statement, as_it_stands, check_statements
 from pipeline.link.topics import Topic, TopicMap
 from pipeline.model.jobs import Job, ask
 from pipeline.model.requests import WriteConnection
+from pipeline.vault.choices import PART_CHARS
 
 _MIN_SOURCES = 2
-_MAX_CLAIMS, _MAX_CHARS = 8, 12_000
+_MAX_CLAIMS = 8
 """All the claims are on both topics' pages, so the connection can do with a sample."""
 
 
@@ -40,9 +41,14 @@ def relating_claims(
 
 
 def explain(
-    ends: tuple[Topic, Topic], titles: tuple[str, str], path: str, claims: Sequence[Claim], standing: Standing
+    ends: tuple[Topic, Topic],
+    titles: tuple[str, str],
+    path: str,
+    claims: Sequence[Claim],
+    standing: Standing,
+    limit: int = PART_CHARS,
 ) -> Job[Connection | None]:
-    sample = _sample(claims)
+    sample = _sample(claims, limit)
     shown = tuple(show(n, claim, disputed=claim.id in standing.conflicts) for n, claim in enumerate(sample, 1))
     [answer] = yield from ask([WriteConnection(*titles, shown, about=path)])
     if answer is None or not answer.reply.related:
@@ -54,7 +60,7 @@ def explain(
     return Connection(ends, statements, answer.maker) if len(sources) >= _MIN_SOURCES else None
 
 
-def _sample(claims: Sequence[Claim]) -> list[Claim]:
+def _sample(claims: Sequence[Claim], limit: int) -> list[Claim]:
     """Each document's first claim before any second one, in an order that a new claim seldom disturbs."""
     turns: dict[tuple[str, str], int] = defaultdict(int)
     ranked = []
@@ -63,6 +69,6 @@ def _sample(claims: Sequence[Claim]) -> list[Claim]:
         ranked.append((turns[claim.document, claim.date], digest(claim.document, claim.date), claim))
     sample: list[Claim] = []
     for *_, claim in sorted(ranked, key=lambda item: item[:2])[:_MAX_CLAIMS]:
-        if sum(map(shown_size, [*sample, claim])) <= _MAX_CHARS:
+        if sum(map(shown_size, [*sample, claim])) <= limit:
             sample.append(claim)
     return sorted(sample, key=lambda claim: claim.order)

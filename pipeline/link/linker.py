@@ -14,6 +14,7 @@ from pipeline.link.topics import Topic, TopicMap, gather_topics
 from pipeline.model.jobs import Job, together
 from pipeline.pages.names import Named, NameRecords, Wish
 from pipeline.summarize.summaries import Summarized
+from pipeline.vault.choices import PART_CHARS
 from pipeline.vault.settings import Topics as TopicSettings
 
 _FOLDERS = {"concept": "concepts", "entity": "entities"}
@@ -31,10 +32,12 @@ class Linked:
     connections: list[tuple[Connection, Named]] = field(default_factory=list)
 
 
-def plan_pages(sources: Sequence[Summarized], settings: TopicSettings, records: NameRecords) -> Job[Linked]:
+def plan_pages(
+    sources: Sequence[Summarized], settings: TopicSettings, records: NameRecords, limit: int = PART_CHARS
+) -> Job[Linked]:
     """Decide which source and topic pages there are, and where."""
     topics = yield from gather_topics([claim for source in sources for claim in source.claims], settings)
-    standing = yield from reconcile(topics.topics)
+    standing = yield from reconcile(topics.topics, limit)
     main_topics = {_main_topic(source, topics) for source in sources}
 
     def earns_page(topic: Topic) -> bool:
@@ -60,17 +63,19 @@ def plan_pages(sources: Sequence[Summarized], settings: TopicSettings, records: 
     )
 
 
-def write_pages(linked: Linked, records: NameRecords) -> Job[None]:
+def write_pages(linked: Linked, records: NameRecords, limit: int = PART_CHARS) -> Job[None]:
     """Fill in the articles and the connections."""
     pages, standing = linked.pages, linked.standing
     connections: list[Connection] = []
 
     def article(topic: Topic) -> Job[None]:
-        linked.articles[topic] = yield from write_article(pages[topic].title, pages[topic].path, topic.claims, standing)
+        linked.articles[topic] = yield from write_article(
+            pages[topic].title, pages[topic].path, topic.claims, standing, limit
+        )
 
     def connection(ends: tuple[Topic, Topic]) -> Job[None]:
         first, second = pages[ends[0]], pages[ends[1]]
-        found = yield from explain(ends, (first.title, second.title), first.path, related[ends], standing)
+        found = yield from explain(ends, (first.title, second.title), first.path, related[ends], standing, limit)
         connections.extend([found] if found else [])
 
     related = relating_claims(linked.topics, pages, standing)

@@ -12,9 +12,9 @@ from pipeline.link.topics import Topic
 from pipeline.model.jobs import Job, ask
 from pipeline.model.replies import Relation
 from pipeline.model.requests import Reconcile, ShownPair
+from pipeline.vault.choices import PART_CHARS
 from pipeline.vault.layout import WIKI
 
-_BATCH_CHARS = 14_000
 Pair = tuple[Claim, Claim]
 
 
@@ -37,13 +37,13 @@ class Standing:
         return claim.id in self.ended_by or claim.id in self.conflicts
 
 
-def reconcile(topics: Iterable[Topic]) -> Job[Standing]:
+def reconcile(topics: Iterable[Topic], limit: int = PART_CHARS) -> Job[Standing]:
     batches: list[Sequence[Pair]] = []
     judged: set[tuple[str, str]] = set()
     for topic in topics:
         pairs = [(a, b) for a, b in candidate_pairs(topic.claims, topic.names) if (a.id, b.id) not in judged]
         judged.update((a.id, b.id) for a, b in pairs)
-        batches += batches_of(pairs)
+        batches += batches_of(pairs, limit)
     standing, conflicts = Standing(), []
     for earlier, later, relation in (yield from judge_pairs(batches)):
         if relation is None:
@@ -60,8 +60,13 @@ def reconcile(topics: Iterable[Topic]) -> Job[Standing]:
     return standing
 
 
-def batches_of(pairs: Sequence[Pair]) -> list[Sequence[Pair]]:
-    return cut_into_runs(pairs, lambda pair: sum(map(shown_size, pair)), _rank, _BATCH_CHARS)
+def batch_chars(limit: int) -> int:
+    """A request for verdicts holds more than a part of an article, as its reply is short."""
+    return limit * 7 // 6
+
+
+def batches_of(pairs: Sequence[Pair], limit: int = PART_CHARS) -> list[Sequence[Pair]]:
+    return cut_into_runs(pairs, lambda pair: sum(map(shown_size, pair)), _rank, batch_chars(limit))
 
 
 def judge_pairs(batches: Sequence[Sequence[Pair]]) -> Job[list[tuple[Claim, Claim, Relation | None]]]:

@@ -9,23 +9,25 @@ from pipeline.core.runs import cut_into_runs
 from pipeline.core.words import shorten, words
 from pipeline.link.clashes import candidate_pairs
 from pipeline.link.linker import Linked
-from pipeline.link.reconcile import batches_of, judge_pairs
+from pipeline.link.reconcile import batch_chars, batches_of, judge_pairs
 from pipeline.link.shown import show, shown_size
 from pipeline.link.statements import Statement
 from pipeline.lint.expected import Remark
 from pipeline.lint.review import gaps, mark_of, quoted
 from pipeline.model.jobs import Job, ask, together
 from pipeline.model.requests import ShownStatement, SuggestQuestions, Verify
+from pipeline.vault.choices import PART_CHARS
 from pipeline.vault.layout import INDEX, RAW, WIKI
 
-_BATCH_CHARS, _EVIDENCE_CHARS = 14_000, 12_000
 _MOST_TOPICS, _MOST_GAPS, _MOST_CONFLICTS, _MOST_QUESTIONS = 30, 15, 5, 10
 
 
-def look_deep(linked: Linked, statements: Mapping[str, Mapping[str, Statement]]) -> Job[list[Remark]]:
+def look_deep(
+    linked: Linked, statements: Mapping[str, Mapping[str, Statement]], limit: int = PART_CHARS
+) -> Job[list[Remark]]:
     """`statements` are those of each page."""
-    checks = [_support(path, found) for path, found in _in_own_words(statements)]
-    found = yield from together([*checks, _contradictions(linked), _questions(linked)])
+    checks = [_support(path, found, limit) for path, found in _in_own_words(statements)]
+    found = yield from together([*checks, _contradictions(linked, limit), _questions(linked)])
     return [remark for remarks in found for remark in remarks]
 
 
@@ -37,22 +39,25 @@ def _in_own_words(statements: Mapping[str, Mapping[str, Statement]]) -> Iterator
         yield path, [s for s in own if words(s.text) != words(show(0, s.claims[0]).quote)]
 
 
-def _evidence(statement: Statement) -> Sequence[Claim]:
+def _evidence(statement: Statement, limit: int) -> Sequence[Claim]:
     """A long article's lead may rest on more than a request can hold."""
     sizes = accumulate(map(shown_size, statement.claims))
-    return [claim for claim, size in zip(statement.claims, sizes, strict=True) if size <= _EVIDENCE_CHARS]
+    return [claim for claim, size in zip(statement.claims, sizes, strict=True) if size <= limit] or statement.claims[:1]
 
 
-def _support(path: str, statements: Sequence[Statement]) -> Job[list[Remark]]:
+def _support(path: str, statements: Sequence[Statement], limit: int) -> Job[list[Remark]]:
     batches = cut_into_runs(
         statements,
-        lambda statement: len(statement.text) + sum(map(shown_size, _evidence(statement))),
+        lambda statement: len(statement.text) + sum(map(shown_size, _evidence(statement, limit))),
         lambda _, statement: (0, digest(statement.text)),
-        _BATCH_CHARS,
+        batch_chars(limit),
     )
     answers = yield from ask(
         Verify(
-            tuple(ShownStatement(n, s.text, tuple(show(n, c) for c in _evidence(s))) for n, s in enumerate(batch, 1)),
+            tuple(
+                ShownStatement(n, s.text, tuple(show(n, c) for c in _evidence(s, limit)))
+                for n, s in enumerate(batch, 1)
+            ),
             about=path,
         )
         for batch in batches
@@ -69,7 +74,7 @@ def _support(path: str, statements: Sequence[Statement]) -> Job[list[Remark]]:
     return remarks
 
 
-def _contradictions(linked: Linked) -> Job[list[Remark]]:
+def _contradictions(linked: Linked, limit: int) -> Job[list[Remark]]:
     """A build compares claims within a topic. This searches the words of all claims for pairs with none in common."""
     everything = {claim.id: claim for source, _ in linked.sources.values() for claim in source.claims}
     current = sorted((c for c in everything.values() if c.id not in linked.standing.ended_by), key=lambda c: c.order)
@@ -79,7 +84,7 @@ def _contradictions(linked: Linked) -> Job[list[Remark]]:
         if set(linked.topics.of(one)).isdisjoint(linked.topics.of(other))
     ]
     remarks: list[Remark] = []
-    for earlier, later, relation in (yield from judge_pairs(batches_of(pairs))):
+    for earlier, later, relation in (yield from judge_pairs(batches_of(pairs, limit))):
         if relation in ("conflict", "supersedes"):
             pages = (linked.pages[topic] for topic in linked.topics.of(earlier) if topic in linked.pages)
             page = next(pages, linked.sources[earlier.source][1])

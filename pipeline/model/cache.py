@@ -22,12 +22,12 @@ class ReplyCache:
     Of two files the lower name wins, everywhere.
     """
 
-    def __init__(self, vault: Vault, warn: Callable[[str], None]) -> None:
-        self._vault, self._warn = vault, warn
+    def __init__(self, vault: Vault, warn: Callable[[str], None], folder: str = REPLIES) -> None:
+        self._vault, self._warn, self._folder = vault, warn, folder
         self._by_key: dict[str, list[str]] = defaultdict(list)
         self._by_subject: dict[str, list[str]] = defaultdict(list)
         self._damaged: set[str] = set()
-        self.paths = [path for path in vault.files(REPLIES) if _NAME.search(path)]
+        self.paths = [path for path in vault.files(folder) if _NAME.search(path)]
         for path in self.paths:
             self._by_key[key_of(path)].append(path)
             self._by_subject[_part(path, "subject")].append(path)
@@ -43,7 +43,7 @@ class ReplyCache:
     def put(self, call: Call, reply: Reply) -> None:
         entry = {"backend": call.engine.backend, "model": call.engine.model, "reply": reply.model_dump()}
         name = f"{call.key}-{call.subject}-{digest(entry, length=8)}"
-        path = f"{REPLIES}/{call.request.name}/{name[0]}/{name}.json"
+        path = f"{self._folder}/{call.request.name}/{name[0]}/{name}.json"
         self._vault.write(path, json.dumps(entry, ensure_ascii=False, indent=1) + "\n")
         self._damaged.discard(path)
         self._by_key[call.key] = sorted({path, *self._by_key[call.key]})

@@ -51,10 +51,11 @@ def template_path(request: type[Request[Any]] | Request[Any]) -> str:
 
 
 class Prompts:
-    """All templates are read and checked at once, so that a broken one costs no call."""
+    """The templates of a build are read and checked at once, so that a broken one costs no call; others when used."""
 
     def __init__(self, vault: Vault, engines: dict[Role, Engine]) -> None:
         self._engines = engines
+        self._vault = vault
         self._texts = {path: _read(vault, path) for path in (RULEBOOK, *map(template_path, REQUESTS))}
         self._own = {path for path in self._texts if (vault.root / path).exists()}
         self._rules, self.warnings = parse_rules(self._texts[RULEBOOK])
@@ -81,6 +82,10 @@ class Prompts:
         return tuple(path for path in (template_path(request), RULEBOOK) if path in self._own)
 
     def render(self, request: Request[Any]) -> Call:
+        if request.name not in self._templates:
+            path = template_path(request)
+            self._texts[path] = _read(self._vault, path)
+            self._templates[request.name] = self._compile(type(request))
         try:
             text = self._templates[request.name].render(request.variables, rules=self._rules_for(request))
         except Exception as error:  # a template can raise whatever its expressions can
@@ -91,9 +96,10 @@ class Prompts:
         start = found.start() if (found := _MATERIAL.search(text)) else 0
         system, user = text[:start].strip(), text[start:].strip()
         engine = self._engines[request.role]
-        subject = digest_bytes(json.dumps(request.variables, default=vars).encode(), 12)
+        picture = request.picture.data if request.picture else b""
+        subject = digest_bytes(json.dumps(request.variables, default=vars).encode() + picture, 12)
         # The offline backend reads the request, not the prompt, and a template need not show all of it.
-        unseen = subject if engine.backend == "offline" else ""
+        unseen = subject if engine.backend == "offline" else digest_bytes(picture) if picture else ""
         key = digest(system, user, schema_of(request.shape), engine.backend, engine.model, engine.parameters, unseen)
         return Call(request, engine, system, user, key, subject)
 
@@ -107,13 +113,13 @@ class Prompts:
             unknown = meta.find_undeclared_variables(tree)
         except TemplateSyntaxError as error:
             raise UsageError(f"{path}:{error.lineno}: {error.message} {_restore(path)}") from error
-        known = {field.name for field in fields(request)} - {"about"} | {"rules"}
+        known = {field.name for field in fields(request)} - {"about", "picture"} | {"rules"}
         for name in tree.find_all(nodes.Name):
             if name.name in unknown - known:
                 raise UsageError(
                     f"{path}:{name.lineno}: there is no variable `{name.name}`. {suggest(name.name, known)}"
                 )
-        if not unknown - {"rules"}:
+        if not unknown - {"rules"} and known - {"rules"}:
             raise UsageError(f"{path}:1: the template shows the model nothing of the request. {_restore(path)}")
         return self._jinja.get_template(path)
 
@@ -122,7 +128,8 @@ def _read(vault: Vault, path: str) -> str:
     try:
         return vault.read_text(path)
     except FileNotFoundError as error:
-        if path in map(template_path, DEEP_REQUESTS):
+        # A vault made before a kind of request existed has no template for it.
+        if path not in (RULEBOOK, *(template_path(kind) for kind in REQUESTS if kind not in DEEP_REQUESTS)):
             return (STARTER / path).read_text(encoding="utf-8")
         raise UsageError(f"{path} is missing. Run `wikimake init` in the vault to restore it.") from error
 

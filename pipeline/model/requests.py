@@ -35,6 +35,12 @@ GROUPS = {
 
 
 @dataclass(frozen=True)
+class Picture:
+    media_type: str
+    data: bytes = field(repr=False)
+
+
+@dataclass(frozen=True)
 class Request(Generic[R]):
     name: ClassVar[str]
     """Of its template, and of its folder in the cache."""
@@ -46,6 +52,8 @@ class Request(Generic[R]):
 
     about: str = field(kw_only=True)
     """The file that waits for the reply. It is for messages, and no part of the request."""
+    picture: Picture | None = field(default=None, kw_only=True)
+    """Sent ahead of the prompt, to a backend that can see."""
 
     def flaw(self, reply: R) -> str:
         """Why a well-formed reply is of no use and must not be cached, if that is so."""
@@ -53,7 +61,7 @@ class Request(Generic[R]):
 
     @property
     def variables(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "about"}
+        return {name: value for name, value in vars(self).items() if name not in ("about", "picture")}
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from pipeline.core.runs import Rank, cut_into_runs
 from pipeline.core.words import sentences, shorten
 from pipeline.read.dates import find_date
 from pipeline.read.outline import Block
+from pipeline.vault.choices import SECTION_CHARS
 
-SECTION_CHARS = 5_000
 _HARD_CUT = re.compile(r"(?s).{1,500}(?:\n|\Z)|.{1,500}\s|.{1,500}")
 _TIME = re.compile(r"(?<![\d:])([01]?\d|2[0-3]):([0-5]\d)(?!\d)")
 _PROJECT = re.compile(r"(?im)^[-*_ ]*project[*_]*:[*_ ]*(\S.*)$")
@@ -32,14 +32,18 @@ class _Piece:
     """The log entry that it is in."""
 
 
-def cut_sections(text: str, blocks: Sequence[Block], header: Header, top: int) -> tuple[tuple[Section, ...], bool]:
+def cut_sections(
+    text: str, blocks: Sequence[Block], header: Header, top: int, limit: int = SECTION_CHARS
+) -> tuple[tuple[Section, ...], bool]:
     """The sections, which together hold all of the text, and whether the text is a log of entries.
 
     An entry of a log never shares a section, so that a new entry costs calls for itself alone. Nor does
     text above `top`, where the header or the title stands.
     """
     sections, line, counted, is_log = [], 1, 0, False
-    for (entry, _), group in groupby(_pieces(text, blocks, header), lambda piece: (piece.entry, piece.start < top)):
+    for (entry, _), group in groupby(
+        _pieces(text, blocks, header, limit), lambda piece: (piece.entry, piece.start < top)
+    ):
         pieces = list(group)
         date, time, project = _entry_facts(text, pieces, header) if entry else (header.date, "", header.project)
         is_log = is_log or entry is not None
@@ -47,7 +51,7 @@ def cut_sections(text: str, blocks: Sequence[Block], header: Header, top: int) -
         def rank(_: _Piece, piece: _Piece) -> Rank:
             return piece.break_before, digest(text[piece.start : piece.stop].lstrip()[:40].rstrip(), length=8)
 
-        for run in cut_into_runs(pieces, lambda piece: piece.stop - piece.start, rank, SECTION_CHARS):
+        for run in cut_into_runs(pieces, lambda piece: piece.stop - piece.start, rank, limit):
             body = text[run[0].start : run[-1].stop]
             blank = re.match(r"(?:[ \t]*\n)*", body)
             start = run[0].start + (blank.end() if blank else 0)
@@ -61,7 +65,7 @@ def cut_sections(text: str, blocks: Sequence[Block], header: Header, top: int) -
     return tuple(sections), is_log
 
 
-def _pieces(text: str, blocks: Sequence[Block], header: Header) -> Iterator[_Piece]:
+def _pieces(text: str, blocks: Sequence[Block], header: Header, limit: int) -> Iterator[_Piece]:
     """The stretches that are never cut: blocks, or the sentences of a block too long to keep whole."""
     if not blocks or blocks[0].start > 0:
         blocks = [Block(0), *blocks]
@@ -74,16 +78,16 @@ def _pieces(text: str, blocks: Sequence[Block], header: Header) -> Iterator[_Pie
         natural = _UNDER_HEADING if under_heading else _HEADING - block.level if block.level else _BLOCK
         under_heading = block.level > 0 and not _body_of(text, _Piece(block.start, following.start, 0, headings, None))
         cuts = {block.start: natural}
-        if following.start - block.start > SECTION_CHARS:
-            cuts = _inner_cuts(text, block.start, following.start) | cuts
+        if following.start - block.start > limit:
+            cuts = _inner_cuts(text, block.start, following.start, limit) | cuts
         for start, stop in pairwise([*sorted(cuts), following.start]):
             yield _Piece(start, stop, cuts[start], headings, entry)
 
 
-def _inner_cuts(text: str, start: int, stop: int) -> dict[int, int]:
+def _inner_cuts(text: str, start: int, stop: int, limit: int) -> dict[int, int]:
     cuts = {start + begin: _SENTENCE for begin, _ in sentences(text[start:stop])}
     for begin, end in pairwise(sorted({start, *cuts, stop})):
-        if end - begin > SECTION_CHARS:
+        if end - begin > limit:
             for found in _HARD_CUT.finditer(text, begin, end):
                 cuts.setdefault(found.start(), _IN_SENTENCE)
     return cuts

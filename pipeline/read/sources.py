@@ -13,7 +13,7 @@ from pipeline.core.secrets import has_unclosed_private, redact, secret_lines
 from pipeline.read.header import NEAR_TOP, Fields, find_fields, make_header
 from pipeline.read.outline import Block, markdown_blocks, text_blocks
 from pipeline.read.sections import cut_sections
-from pipeline.vault.choices import SOURCE_FORMATS
+from pipeline.vault.choices import SECTION_CHARS, SOURCE_FORMATS
 from pipeline.vault.layout import MAX_SOURCE_BYTES, RAW, Vault
 
 _CONTROLS = re.compile(r"\x1b\[[\d;]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f\ufeff]")
@@ -45,7 +45,7 @@ def load_bytes(vault: Vault, path: str) -> bytes:
         raise Unreadable(f"it cannot be read: {getattr(error, 'strerror', error)}") from error
 
 
-def read_source(path: str, data: bytes) -> Source:
+def read_source(path: str, data: bytes, section_chars: int = SECTION_CHARS) -> Source:
     text, fields, secrets = source_text(path, data)
     name = PurePosixPath(path)
     format_ = SOURCE_FORMATS[name.suffix.lower()]
@@ -54,7 +54,7 @@ def read_source(path: str, data: bytes) -> Source:
     title = first if first.level == 1 and first.start < NEAR_TOP else Block(0)
     header = make_header(fields, title.heading, name.stem)
     top = min((at for at in (fields.start, title.start if title.level else None) if at is not None), default=0)
-    sections, is_log = cut_sections(text, blocks, header, top)
+    sections, is_log = cut_sections(text, blocks, header, top, section_chars)
     if not sections:
         raise Skipped("it has no text")
     faults = Faults(secrets, conflict_line(text))

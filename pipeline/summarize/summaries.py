@@ -11,9 +11,9 @@ from pipeline.model.jobs import Job, ask
 from pipeline.model.requests import Extract, RollUp
 from pipeline.summarize.claims import check_claims
 from pipeline.summarize.coverage import Coverage, coverage
+from pipeline.vault.choices import PART_CHARS
 
 MAX_SUMMARY_CHARS = 1_200
-_ROLLUP_CHARS = 12_000
 _SHORT_SOURCE = 2
 """Up to this many sections, their summaries side by side do for the source's."""
 
@@ -37,7 +37,7 @@ class Summarized:
     """The cache entries that this was made from. An empty one stands for a reply that is still owed."""
 
 
-def summarize_source(source: Source) -> Job[Summarized]:
+def summarize_source(source: Source, limit: int = PART_CHARS) -> Job[Summarized]:
     title = source.header.title
     answers = yield from ask(
         Extract(title, section.date, section.trail, section.text, about=source.path) for section in source.sections
@@ -55,7 +55,7 @@ def summarize_source(source: Source) -> Job[Summarized]:
     entries = [answer.entry if answer else "" for answer in answers]
     if len(summaries) > _SHORT_SOURCE and not source.is_log:
         # With a section missing, a roll-up would be paid for now and again in the next build.
-        summaries = (yield from _roll_up(source, summaries, entries)) if all(answers) else summaries[:1]
+        summaries = (yield from _roll_up(source, summaries, entries, limit)) if all(answers) else summaries[:1]
     return Summarized(
         path=source.path,
         name=source.name,
@@ -72,10 +72,11 @@ def summarize_source(source: Source) -> Job[Summarized]:
     )
 
 
-def _roll_up(source: Source, summaries: Sequence[str], entries: list[str]) -> Job[list[str]]:
+def _roll_up(source: Source, summaries: Sequence[str], entries: list[str], limit: int) -> Job[list[str]]:
     """Reduce summaries to one, as a tree if they are many. Adds the entries it uses to `entries`."""
     while len(summaries) > 1:
-        runs = cut_into_runs(summaries, lambda text: len(text) + 50, lambda _, text: (0, digest(text)), _ROLLUP_CHARS)
+        room = max(limit, 3 * MAX_SUMMARY_CHARS)  # or the tree would never narrow
+        runs = cut_into_runs(summaries, lambda text: len(text) + 50, lambda _, text: (0, digest(text)), room)
         answers = yield from ask(RollUp(source.header.title, tuple(run), about=source.path) for run in runs)
         entries += (answer.entry if answer else "" for answer in answers)
         if not all(answers):

@@ -1,6 +1,7 @@
 """Where things are in a vault, and the one way a file is written there."""
 
 import errno
+import itertools
 import os
 import uuid
 from collections.abc import Iterable
@@ -18,11 +19,15 @@ RESCUED = "rescued"
 CACHE = ".build-cache"
 REPLIES = f"{CACHE}/replies"
 NAMES = f"{CACHE}/names"
+CONVERTED = f"{CACHE}/converted"
 LOCAL = f"{CACHE}/local"
+ASKED = f"{LOCAL}/asked"
 SCRATCH = f"{LOCAL}/scratch"
 INDEX = f"{WIKI}/index.md"
 LOG = f"{WIKI}/log.md"
 QUESTIONS = "questions.md"
+ANSWER_SUFFIX = ".answer.json"
+"""Of a saved answer, which lies among the sources and is not one."""
 MAX_SOURCE_BYTES = 20_000_000
 
 
@@ -87,6 +92,26 @@ class Vault:
             scratch.replace(target)
         finally:
             scratch.unlink(missing_ok=True)
+
+    def add(self, stem: str, suffix: str, content: str | bytes) -> str:
+        """Write a new file, and return its path: `stem`, with a number if another file has that name."""
+        data = content.encode() if isinstance(content, str) else content
+        scratch = f"{SCRATCH}-new/{uuid.uuid4().hex}"  # a build that begins meanwhile empties SCRATCH
+        (self.root / scratch).parent.mkdir(parents=True, exist_ok=True)
+        (self.root / stem).parent.mkdir(parents=True, exist_ok=True)
+        try:
+            (self.root / scratch).write_bytes(data)
+            for number in itertools.count(1):
+                path = f"{stem}-{number}{suffix}" if number > 1 else f"{stem}{suffix}"
+                with suppress(FileExistsError):
+                    (self.root / path).touch(exist_ok=False)
+                    (self.root / scratch).replace(self.root / path)
+                    break
+                if self.is_file(path) and self.read_bytes(path) == data:
+                    break
+            return path
+        finally:
+            self.remove(scratch)
 
     def remove(self, path: str) -> None:
         (self.root / path).unlink(missing_ok=True)

@@ -4,56 +4,62 @@ import re
 import tomllib
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import Field, ValidationError
 
 from pipeline.core.errors import UsageError, suggest
-from pipeline.vault.choices import FORMAT, MAX_JOBS, RULES, BackendName, Severity
+from pipeline.vault.choices import FORMAT, MAX_JOBS, PART_CHARS, RULES, SECTION_CHARS, BackendName, Severity
 from pipeline.vault.layout import SETTINGS, Vault
+from pipeline.vault.memory_settings import Memory
+from pipeline.vault.source_settings import Sources
+from pipeline.vault.tables import Name, Table
+from pipeline.vault.web_settings import Web
 
 Effort = Literal["low", "medium", "high", "xhigh", "max"]
 Dollars = Annotated[float, Field(ge=0)]
-Name = Annotated[str, Field(min_length=1)]
 
 
-class _Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
-
-
-class Models(_Table):
+class Models(Table):
     extract: Name = "claude-haiku-5-5"
     write: Name = "claude-sonnet-5-6"
 
 
-class Efforts(_Table):
+class Efforts(Table):
     extract: Effort | None = None
     write: Effort | None = None
 
 
-class Caps(_Table):
+class Caps(Table):
     build: Dollars = 10
     day: Dollars = 30
 
 
-class Price(_Table):
+class Price(Table):
     """Dollars for a million tokens."""
 
     input: Dollars
     output: Dollars
 
 
-class Topics(_Table):
+class Topics(Table):
     min_claims: Annotated[int, Field(ge=1)] = 3
     merge: list[Annotated[list[Name], Field(min_length=2)]] = []
     separate: list[Annotated[list[Name], Field(min_length=2)]] = []
     ignore: list[Name] = []
 
 
-class Lint(_Table):
+class Sizes(Table):
+    """The most characters of material in one request. Smaller ones suit a small context window."""
+
+    section: Annotated[int, Field(ge=1_000, le=20_000)] = SECTION_CHARS
+    part: Annotated[int, Field(ge=2_000, le=18_000)] = PART_CHARS
+
+
+class Lint(Table):
     max_age_days: Annotated[int, Field(ge=1, le=100_000)] = 730
     severity: dict[str, Severity] = {}
 
 
-class Settings(_Table):
+class Settings(Table):
     format: Annotated[int, Field(ge=1)] = FORMAT
     backend: BackendName = "offline"
     jobs: Annotated[int, Field(ge=1, le=MAX_JOBS)] = 8
@@ -63,7 +69,11 @@ class Settings(_Table):
     max_cost: Caps = Caps()
     prices: dict[str, Price] = {}
     topics: Topics = Topics()
+    sizes: Sizes = Sizes()
+    sources: Sources = Sources()
     lint: Lint = Lint()
+    web: Web = Web()
+    memory: Memory = Memory()
     labels: dict[str, Name] = {}
 
 

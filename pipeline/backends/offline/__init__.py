@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
-from pipeline.backends.offline import extracting, judging, writing
+from pipeline.backends.offline import capturing, extracting, judging, writing
 from pipeline.model import requests
 from pipeline.model.backend import Response
+from pipeline.model.capturing import Capture
 from pipeline.model.prompts import Call
 from pipeline.model.replies import Reply
 
@@ -19,6 +20,7 @@ _ANSWERS: dict[type, Callable[[Any], Reply]] = {
     requests.WriteConnection: writing.write_connection,
     requests.Verify: judging.verify,
     requests.SuggestQuestions: writing.suggest_questions,
+    Capture: capturing.capture,
 }
 
 

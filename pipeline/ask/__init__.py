@@ -1,0 +1,1 @@
+"""Answer a question from the wiki, and keep what is learned."""

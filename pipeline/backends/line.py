@@ -1,0 +1,35 @@
+"""Ask the model one thing at a time, outside a build: under the same caps, retries and checks."""
+
+from collections.abc import Callable
+
+from pipeline.backends import Backends, engines_for
+from pipeline.core.errors import BuildError
+from pipeline.model.budget import Budget
+from pipeline.model.cache import ReplyCache
+from pipeline.model.caller import Caller
+from pipeline.model.jobs import Answer
+from pipeline.model.prompts import Prompts
+from pipeline.model.requests import R, Request
+from pipeline.vault.layout import ASKED, LOCAL, Vault
+from pipeline.vault.settings import Settings
+
+
+class NoReply(BuildError):
+    """The call failed, or a cap forbade it."""
+
+
+class Line:
+    """No page rests on these replies, so they are cached on this machine only, until `gc`."""
+
+    def __init__(self, vault: Vault, settings: Settings, warn: Callable[[str], None]) -> None:
+        (vault.root / LOCAL).mkdir(parents=True, exist_ok=True)
+        self.prompts = Prompts(vault, engines_for(settings))
+        self.caller = Caller(Backends(), ReplyCache(vault, warn, ASKED), Budget(vault, settings, warn))
+
+    def ask(self, request: Request[R]) -> Answer[R]:
+        call, cache = self.prompts.render(request), self.caller.cache
+        reason = "" if cache.get(call.key) else self.caller.call(call)
+        if not (found := cache.get(call.key)):
+            raise NoReply(reason)
+        path, entry = found
+        return Answer(request.shape.model_validate(entry["reply"]), entry["model"], path)  # type: ignore[arg-type]

@@ -1,0 +1,49 @@
+"""The `wikimake` command: parse, call one function, print. The rest is imported only when a command needs it."""
+
+import argparse
+import io
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from pipeline import __version__
+from pipeline.cli import adding, asking, building, creating, linting, memory
+from pipeline.cli.options import say
+from pipeline.core.errors import INTERRUPTED, BuildError, Halted, describe
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # a file's name may not fit the console's encoding
+    root = parser()
+    options, unknown = root.parse_known_args(arguments)
+    # To the program that runs a hook, a usage error's exit code means "block the user's prompt".
+    if unknown and not getattr(options, "lenient", False):
+        root.error(f"unrecognized arguments: {' '.join(unknown)}")
+    try:
+        code: int = options.run(options)
+    except (BuildError, OSError) as error:
+        say(f"error: {describe(error)}")
+        return getattr(error, "exit_code", 1)
+    except Halted as halt:
+        return halt.exit_code
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    return code
+
+
+def parser() -> argparse.ArgumentParser:
+    root = argparse.ArgumentParser("wikimake", description="Compile a folder of sources into a linked, cited wiki.")
+    root.add_argument("--version", action="version", version=f"wikimake {__version__}")
+    root.add_argument("-C", dest="vault", type=Path, help="the vault (default: the nearest at or above this folder)")
+    commands = root.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(name: str, run: Callable[[argparse.Namespace], int], about: str) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=about, description=about, allow_abbrev=False)
+        added.set_defaults(run=run)
+        return added
+
+    for group in (creating, adding, building, linting, asking, memory):
+        group.declare(command)
+    return root

@@ -1,0 +1,82 @@
+"""The command line of `build`, `status` and `gc`."""
+
+import argparse
+import json
+
+from pipeline.cli.options import Command, with_json, within
+from pipeline.core.errors import printable, suggest
+from pipeline.core.words import count
+from pipeline.vault.choices import BACKENDS, MAX_JOBS, TARGETS
+from pipeline.vault.layout import SETTINGS, Vault
+
+
+def declare(command: Command) -> None:
+    build = command("build", _build, "bring the wiki up to date")
+    build.add_argument(
+        "targets", nargs="*", type=_target, metavar="TARGET", help=f"{', '.join(TARGETS)}; default: index"
+    )
+    build.add_argument("-j", "--jobs", type=within(int, 1, MAX_JOBS), metavar="N", help="calls in flight")
+    build.add_argument("--dry-run", action="store_true", help="say what is stale and why; send and write nothing")
+    build.add_argument("--frozen", action="store_true", help="use the cache only; a missing reply fails")
+    build.add_argument("--max-cost", type=within(float, 0, 1e6), metavar="USD", help="the cap for this build")
+    build.add_argument("--backend", choices=BACKENDS, help=f"use this one, whatever {SETTINGS} says")
+
+    status = command("status", _status, "show what is stale and why, the spend, and the last good build")
+    gc = command("gc", _gc, "delete the cache entries that the wiki no longer rests on")
+    gc.add_argument("--dry-run", action="store_true", help="only count them")
+    with_json(build, status, gc)
+
+
+def _build(options: argparse.Namespace) -> int:
+    from pipeline.build.session import BUILD, DRY_RUN, FROZEN, Mode
+    from pipeline.commands import building
+
+    mode = FROZEN if options.frozen else DRY_RUN if options.dry_run else BUILD
+    session = building.build(
+        Vault.find(options.vault),
+        options.targets,
+        Mode(mode.on_miss, writes=not options.dry_run),
+        backend=options.backend,
+        jobs=options.jobs,
+        max_cost=options.max_cost,
+    )
+    if options.json and session.exit_code != 2:
+        findings = {"findings": [vars(finding) for finding in session.verdict.findings]} if session.verdict else {}
+        print(json.dumps(session.report.as_json() | findings))
+    elif not session.halted:
+        print(printable(session.report.plan()) if options.dry_run else session.summary())
+    return session.exit_code
+
+
+def _status(options: argparse.Namespace) -> int:
+    from pipeline.build.report import dollars
+    from pipeline.commands import building
+
+    session, status = building.status(Vault.find(options.vault))
+    if session.halted:
+        return session.exit_code
+    if options.json:
+        print(json.dumps(status))
+        return 0
+    print(f"{count(status['sources'], 'source')}; backend: {status['backend']}")
+    print(printable(session.report.plan()))
+    today, cap, total = (dollars(status[f"{name}_usd"]) for name in ("spent_today", "day_cap", "spent_total"))
+    print(f"Spent on this machine: {today} today, of a cap of {cap}; {total} in all.")
+    print(f"Last good build on this machine: {status['last_good_build'] or 'none'}")
+    return 0
+
+
+def _gc(options: argparse.Namespace) -> int:
+    from pipeline.commands import building
+
+    session, unused = building.collect_garbage(Vault.find(options.vault), dry_run=options.dry_run)
+    if not session.halted:
+        said = f"{'Would remove' if options.dry_run else 'Removed'} {count(len(unused), 'unused cache file')}."
+        print(json.dumps({"removed": [] if options.dry_run else unused, "unused": unused}) if options.json else said)
+    return session.exit_code
+
+
+def _target(text: str) -> str:
+    if text not in TARGETS:
+        raise argparse.ArgumentTypeError(f"there is no target `{text}`. {suggest(text, TARGETS)}")
+    return text

@@ -1,0 +1,15 @@
+"""The request that turns a picture into text."""
+
+from dataclasses import dataclass
+
+from pipeline.model.replies import Reply
+from pipeline.model.requests import Request
+
+
+class Transcript(Reply):
+    transcript: str
+
+
+@dataclass(frozen=True)
+class Transcribe(Request[Transcript]):
+    name, role, shape = "transcribe", "extract", Transcript

@@ -1,0 +1,1 @@
+"""Find claims and passages by their words, and by the links between sources. No model."""
