@@ -7,11 +7,13 @@ from base64 import b64decode
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from tests import fake_web
 from tests.fake_model import FakeModel
+from tests.fake_web import Searched
 
 KEY = "fake-key"
 MODELS = {"claude-haiku-4-5", "claude-haiku-5-5", "claude-sonnet-5-6", "claude-opus-5-6"}
-PARAMETERS = {"model", "max_tokens", "messages", "system", "stream", "output_config"}
+PARAMETERS = {"model", "max_tokens", "messages", "system", "stream", "output_config", "tools", "container"}
 SCHEMA_WORDS = {"type", "properties", "required", "additionalProperties", "items", "enum", "description", "title"}
 KINDS = {
     ("transcript",): "transcribe",
@@ -35,6 +37,11 @@ class Seen:
     user: str
     chars: int
     picture: bytes = b""
+    tools: tuple = ()
+    turn: int = 0
+    """How many paused turns came back with this request."""
+    fields: tuple = ()
+    """Those of the reply's schema."""
 
 
 @dataclass
@@ -54,7 +61,10 @@ class Raw:
 
 
 class FakeServer(ThreadingHTTPServer):
-    """Set `script` to a function of a request that returns a reply, a Raw, an Error, or None for the fake model's."""
+    """Set `script` to a function of a request that returns a reply, a Raw, an Error or a Searched.
+
+    If it returns None, the fake model replies.
+    """
 
     request_queue_size = 64
 
@@ -106,8 +116,10 @@ def fault_in(body):
         return f"unknown parameters {unknown}"
     if not 0 < body["max_tokens"] <= (64_000 if body.get("stream") else 21_333):
         return "max_tokens is out of range"
-    if body["messages"][-1]["role"] != "user" or not all(text_of(message).strip() for message in body["messages"]):
-        return "prefill or an empty message"
+    if body["messages"][0]["role"] != "user" or not text_of(body["messages"][0]).strip():
+        return "an empty message"
+    if fault := fake_web.fault_in(body):
+        return fault
     if not all(block["text"].strip() for block in body.get("system", [])):
         return "an empty system block"
     if "effort" in output and (body["model"] == "claude-haiku-4-5" or not isinstance(output["effort"], str)):
@@ -148,11 +160,16 @@ class Handler(BaseHTTPRequestHandler):
         system, user = "".join(block["text"] for block in body.get("system", [])), text_of(body["messages"][0])
         kind, chars = KINDS.get((*schema["properties"],), "other"), len(system + user + json.dumps(schema))
         seen = Seen(kind, body["model"], system, user, chars, picture_of(body["messages"][0]))
+        seen.tools, seen.turn, seen.fields = (
+            (*body.get("tools", ()),),
+            len(body["messages"]) - 1,
+            (*schema["properties"],),
+        )
         self.server.seen.append(seen)
         reply = self.server.script(seen) or self.server.model.reply(seen)
         if isinstance(reply, Error):
             return self.fail(reply, "scripted failure")
-        return self.stream(seen, reply if isinstance(reply, Raw) else Raw(json.dumps(reply)))
+        return self.stream(seen, reply)
 
     def fail(self, error, message):
         details = {"details": {"error_code": error.code}} if error.code else {}
@@ -165,24 +182,40 @@ class Handler(BaseHTTPRequestHandler):
         self.wfile.write(json.dumps(said).encode())
 
     def stream(self, seen, reply):
-        usage = {"input_tokens": seen.chars // 4, "output_tokens": 1}
-        message = {"id": "msg_1", "type": "message", "role": "assistant", "model": seen.model, "content": []}
-        thinking = {"type": "thinking", "thinking": "", "signature": "s"}
-        events = [
-            ("message_start", {"message": {**message, "usage": usage}}),
-            ("content_block_start", {"index": 0, "content_block": thinking}),
-            ("content_block_stop", {"index": 0}),
-            ("content_block_start", {"index": 1, "content_block": {"type": "text", "text": ""}}),
-            ("content_block_delta", {"index": 1, "delta": {"type": "text_delta", "text": reply.text}}),
-            ("content_block_stop", {"index": 1}),
-            (
-                "message_delta",
-                {"delta": {"stop_reason": reply.stop_reason}, "usage": {"output_tokens": len(reply.text) // 4}},
-            ),
-            ("message_stop", {}),
-        ]
+        message = message_of(seen, reply)
+        start = {**message, "content": [], "stop_reason": None, "usage": {**message["usage"], "output_tokens": 1}}
+        events = [("message_start", {"message": start})]
+        for index, block in enumerate(message["content"]):
+            is_text = block["type"] == "text"
+            opening = {**block, "text": ""} if is_text else block
+            events.append(("content_block_start", {"index": index, "content_block": opening}))
+            if is_text:
+                delta = {"type": "text_delta", "text": block["text"]}
+                events.append(("content_block_delta", {"index": index, "delta": delta}))
+            events.append(("content_block_stop", {"index": index}))
+        delta = {name: message.get(name) for name in ("stop_reason", "container")}
+        events += [("message_delta", {"delta": delta, "usage": message["usage"]}), ("message_stop", {})]
         self.send_response(200)
         self.send_header("content-type", "text/event-stream")
         self.end_headers()
-        sent = events[:5] if reply.drop else events
+        sent = events[:-3] if getattr(reply, "drop", False) else events
         self.wfile.write("".join(f"event: {n}\ndata: {json.dumps({'type': n, **e})}\n\n" for n, e in sent).encode())
+
+
+def raw(reply):
+    return reply if isinstance(reply, Raw) else Raw(json.dumps(reply))
+
+
+def message_of(seen, reply):
+    web = reply if isinstance(reply, Searched) else None
+    reply = raw(web.reply if web else reply)
+    message = {
+        "id": "msg_1",
+        "type": "message",
+        "role": "assistant",
+        "model": seen.model,
+        "content": [{"type": "thinking", "thinking": "", "signature": "s"}, {"type": "text", "text": reply.text}],
+        "stop_reason": reply.stop_reason,
+        "usage": {"input_tokens": seen.chars // 4, "output_tokens": len(reply.text) // 4},
+    }
+    return web.added_to(message, seen) if web else message

@@ -27,6 +27,11 @@ def can_see(settings: Settings) -> bool:
     return settings.backend == "anthropic"
 
 
+def can_search(settings: Settings) -> bool:
+    """Whether the model that writes can search the web."""
+    return settings.backend in ("anthropic", "claude-cli")
+
+
 def is_offline(maker: str) -> bool:
     return maker.startswith("offline-")
 

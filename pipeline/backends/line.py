@@ -1,6 +1,7 @@
 """Ask the model one thing at a time, outside a build: under the same caps, retries and checks."""
 
 from collections.abc import Callable
+from typing import Any
 
 from pipeline.backends import Backends, engines_for
 from pipeline.core.errors import BuildError
@@ -10,6 +11,7 @@ from pipeline.model.caller import Caller
 from pipeline.model.jobs import Answer
 from pipeline.model.prompts import Prompts
 from pipeline.model.requests import R, Request
+from pipeline.model.searching import WebPage
 from pipeline.vault.layout import ASKED, LOCAL, Vault
 from pipeline.vault.settings import Settings
 
@@ -33,3 +35,12 @@ class Line:
             raise NoReply(reason)
         path, entry = found
         return Answer(request.shape.model_validate(entry["reply"]), entry["model"], path)  # type: ignore[arg-type]
+
+    def search(self, request: Request[R]) -> tuple[Answer[R], tuple[WebPage, ...]]:
+        """Ask with the web at the model's disposal. The web changes, so nothing is cached."""
+        call = self.prompts.render(request)
+        kept: list[tuple[Any, tuple[WebPage, ...]]] = []
+        if reason := self.caller.deliver(call, lambda reply, response: kept.append((reply, response.pages))):
+            raise NoReply(reason)
+        [(reply, pages)] = kept
+        return Answer(reply, call.engine.model), pages

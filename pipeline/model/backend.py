@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from pipeline.model.prompts import Call
+from pipeline.model.searching import WebPage
 
 
 @dataclass(frozen=True)
@@ -12,6 +13,10 @@ class Usage:
 
     input: float = 0
     output: float = 0
+    searches: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(self.input + other.input, self.output + other.output, self.searches + other.searches)
 
 
 @dataclass(frozen=True)
@@ -19,6 +24,7 @@ class Response:
     text: str
     """JSON in the shape that the request names. The caller validates it."""
     usage: Usage = Usage()
+    pages: tuple[WebPage, ...] = ()
 
 
 class CallFailed(Exception):

@@ -9,6 +9,7 @@ from datetime import date
 
 from pipeline.model.backend import CallFailed, Usage
 from pipeline.model.prompts import Call
+from pipeline.model.searching import MAX_PAUSES, PAGE_TOKENS, searches_of
 from pipeline.vault.layout import LOCAL, SETTINGS, Vault
 from pipeline.vault.settings import Price, Settings
 
@@ -19,6 +20,7 @@ _PRICES = {
     "claude-opus-5-6": Price(input=4, output=20),
 }
 _CACHE_WRITE = 1.25
+_SEARCH_USD = 0.01
 
 
 def spend_by_day(vault: Vault) -> dict[str, float]:
@@ -30,6 +32,17 @@ def spend_by_day(vault: Vault) -> dict[str, float]:
                 row = json.loads(line)
                 days[row["day"]] += row["usd"]
     return dict(days)
+
+
+def most_usage(call: Call) -> Usage:
+    # No token is shorter than a byte.
+    size = call.chars + len((call.system + call.user).encode()) - len(call.system + call.user)
+    output = call.engine.parameters.get("max_tokens", 0)
+    if not (searches := searches_of(call.request)):
+        return Usage(size * _CACHE_WRITE, output)
+    # After each search and each fetch, the model reads the whole conversation again.
+    readings = 2 * searches + 1
+    return Usage(readings * (size * _CACHE_WRITE + searches * PAGE_TOKENS), output, searches + MAX_PAUSES)
 
 
 class Budget:
@@ -53,13 +66,12 @@ class Budget:
                 f"The price of {model} is unknown, so it is counted as the dearest known model. "
                 f'Set `input` and `output` under [prices."{model}"] in {SETTINGS}.'
             )
-        return (usage.input * self._prices[model].input + usage.output * self._prices[model].output) / 1e6
+        price = self._prices[model]
+        return (usage.input * price.input + usage.output * price.output) / 1e6 + usage.searches * _SEARCH_USD
 
     def reserve(self, call: Call) -> None:
         """Wait until there is room for `call`. Raises CallFailed if there never will be."""
-        # No token is shorter than a byte.
-        size = call.chars + len((call.system + call.user).encode()) - len(call.system + call.user)
-        most = self.cost(call, Usage(size * _CACHE_WRITE, call.engine.parameters.get("max_tokens", 0)))
+        most = self.cost(call, most_usage(call))
         with self._changed:
             while most and (cap := self._passed_cap(most + sum(self._held.values()))):
                 if not self._held:

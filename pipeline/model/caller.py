@@ -1,6 +1,7 @@
 """Make a paid call safely, whatever the backend: budget, retries, checks, and then the cache."""
 
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,6 +13,8 @@ from pipeline.model.budget import Budget
 from pipeline.model.cache import ReplyCache
 from pipeline.model.prompts import MAX_REQUEST_CHARS, Call, template_path
 from pipeline.model.replies import Reply
+
+Keep = Callable[[Reply, Response], None]
 
 RETRY_WAITS = (0.5, 2.0)
 MAX_WAIT = 60.0
@@ -37,12 +40,16 @@ class Caller:
 
     def call(self, call: Call) -> str:
         """Get a reply into the cache. Returns the reason if that fails."""
+        return self.deliver(call, lambda reply, _: self.cache.put(call, reply))
+
+    def deliver(self, call: Call, keep: Keep) -> str:
+        """Hand a checked reply to `keep`. Returns the reason if that fails."""
         if call.chars > MAX_REQUEST_CHARS:
             return f"the request is over {MAX_REQUEST_CHARS:,} characters; shorten {template_path(call.request)}"
         waits = iter(RETRY_WAITS)
         while not self.stop_reason:
             try:
-                self._attempt(call)
+                self._attempt(call, keep)
             except CallFailed as failure:
                 reason = redact(str(failure))
                 if failure.scope == "retry" and (wait := next(waits, None)) is not None:
@@ -56,7 +63,7 @@ class Caller:
             return ""
         return self.stop_reason
 
-    def _attempt(self, call: Call) -> None:
+    def _attempt(self, call: Call, keep: Keep) -> None:
         self.budget.reserve(call)
         usage, reached = Usage(), True
         try:
@@ -64,7 +71,7 @@ class Caller:
                 raise CallFailed(self.stop_reason, "build", reached=False)
             response = self._send(call)
             usage = response.usage
-            self.cache.put(call, _checked(call, response.text, usage))
+            keep(_checked(call, response.text, usage), response)
         except CallFailed as failure:
             usage, reached = failure.usage, failure.reached
             raise
