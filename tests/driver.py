@@ -62,7 +62,9 @@ class Vault:
         environment = os.environ | {"PYTHONPATH": str(REPOSITORY)}
         command = [sys.executable, "-m", module, *arguments]
         pipe = subprocess.PIPE
-        return subprocess.Popen(command, cwd=self.root, env=environment, stdout=pipe, stderr=pipe, text=True)
+        return subprocess.Popen(
+            command, cwd=self.root, env=environment, stdin=pipe, stdout=pipe, stderr=pipe, encoding="utf-8"
+        )
 
     def doit(self, *arguments):
         process = self.start(*arguments, module="doit")

@@ -13,10 +13,11 @@ from pipeline.link.render import render_pages
 from pipeline.lint.checks import lint_vault
 from pipeline.lint.deep import look_deep
 from pipeline.lint.leaks import secrets_in_cache, secrets_in_skipped
-from pipeline.lint.review import review
+from pipeline.lint.review import gaps, review
 from pipeline.model.jobs import together
 from pipeline.model.requests import DEEP_REQUESTS, Extract, RollUp
 from pipeline.pages.page import Page
+from pipeline.search.catalog import source_entries, update_index
 from pipeline.summarize.summaries import Summarized, summarize_source
 
 
@@ -79,6 +80,8 @@ class Stages:
             session, "index", [*((page.path, page) for page in indexes), *((path, None) for path in orphans)]
         )
 
+        if session.mode.writes:
+            yield Wave("index: search", [Step("search", self._catalog)])
         if session.mode.on_miss != "guess":
             yield from self._review(self._pages + indexes)
 
@@ -89,6 +92,10 @@ class Stages:
             session.verdict = lint_vault(session.vault, session.expected) if session.expected else None
 
         yield Wave("lint", [Step("vault", check)])
+
+    def _catalog(self) -> None:
+        entries = source_entries(self._reading.sources, self._reading.read_from, self._linked)
+        update_index(self._session.vault, entries, [topic.names[0] for topic in gaps(self._linked)])
 
     def _review(self, pages: list[Page]) -> Waves[None]:
         """Keep for lint what is known now that everything is linked, and would be slow to work out again."""

@@ -1,0 +1,181 @@
+"""Bring the search index in line with the sources and their claims, touching only the sources that changed."""
+
+import json
+import re
+import sqlite3
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import PurePosixPath
+
+from pipeline.core.digests import digest
+from pipeline.core.errors import BuildError
+from pipeline.core.records import Claim, Section, Source, is_retired
+from pipeline.core.words import Span, words
+from pipeline.link.linker import Linked
+from pipeline.search import store
+from pipeline.search.passages import cut_passages
+from pipeline.search.tokens import indexed, spoken, tokens
+from pipeline.vault.layout import Vault
+
+Entry = tuple[str, Callable[[sqlite3.Connection, str], None]]
+"""A file's stamp, which changes whenever its rows would, and what inserts them under that stamp."""
+
+
+@dataclass(frozen=True)
+class _Filed:
+    """A claim, with what linking found out about it."""
+
+    claim: Claim
+    topics: tuple[tuple[str, str], ...]
+    """The key of each, and its page if it has one."""
+    ended_by: str
+    is_disputed: bool
+
+    @property
+    def status(self) -> str:
+        if self.ended_by:
+            return "closed" if self.claim.kind == "task" else "superseded"
+        return "disputed" if self.is_disputed else _status(self.claim.status)
+
+
+def source_entries(sources: Mapping[str, Source], read_from: Mapping[str, str], linked: Linked) -> dict[str, Entry]:
+    """`read_from` changes whenever a source does."""
+    pages = {topic: named.path for topic, named in linked.pages.items()}
+    topics = {topic: (min(topic.keys), pages.get(topic, "")) for topic in linked.topics.topics}
+    standing = linked.standing
+    entries: dict[str, Entry] = {}
+    for path, (summarized, named) in linked.sources.items():
+        filed = [
+            _Filed(
+                claim,
+                tuple(topics[topic] for topic in linked.topics.of(claim)),
+                standing.ended_by[claim.id].id if claim.id in standing.ended_by else "",
+                claim.id in standing.conflicts,
+            )
+            for claim in summarized.claims
+        ]
+        links = [(each.claim.id, each.claim.kind, each.topics, each.ended_by, each.is_disputed) for each in filed]
+        entries[path] = digest(read_from[path], named.path, links), partial(_insert, sources[path], named.path, filed)
+    return entries
+
+
+def update_index(vault: Vault, entries: Mapping[str, Entry], gaps: Sequence[str]) -> None:
+    """`gaps` are the names of the topics that no source explains."""
+
+    def update() -> None:
+        with store.writing(vault) as db:
+            stamps = dict(db.execute("SELECT path, stamp FROM sources").fetchall())
+            for path in stamps.keys() - entries.keys():
+                _delete(db, path)
+            for path, (stamp, insert) in entries.items():
+                if stamps.get(path) != stamp:
+                    _delete(db, path)
+                    insert(db, stamp)
+            store.set_fact(db, "gaps", json.dumps(gaps))
+            store.mark_current(db, vault)
+
+    try:
+        update()
+    except sqlite3.DatabaseError:
+        store.discard(vault)
+        try:
+            update()
+        except sqlite3.DatabaseError as error:
+            raise BuildError(f"The search index in {store.FOLDER}/ cannot be written: {error}.") from error
+
+
+def add_uncompiled(vault: Vault, source: Source) -> None:
+    """Make a new source's passages found before the next build. Without an index, the next search sees to that."""
+    if store.is_current(vault):
+        try:
+            with store.writing(vault) as db:
+                if not db.execute("SELECT 1 FROM sources WHERE path = ?", [source.path]).fetchone():
+                    _insert(source, "", [], db, "")
+        except sqlite3.DatabaseError:
+            store.discard(vault)
+
+
+def add_file(db: sqlite3.Connection, path: str, stamp: str, page: str, title: str, chars: int) -> int:
+    return (
+        db.execute("INSERT INTO sources VALUES (NULL, ?, ?, ?, ?, ?)", [path, stamp, page, title, chars]).lastrowid or 0
+    )
+
+
+def add_unit(db: sqlite3.Connection, row: Mapping[str, object], context: str) -> int:
+    """`context` has further words by which the unit is to be found."""
+    columns, values = ", ".join(row), ", ".join("?" * len(row))
+    unit = db.execute(f"INSERT INTO units ({columns}) VALUES ({values})", [*row.values()]).lastrowid or 0
+    db.execute(
+        "INSERT INTO unit_words (rowid, text, context) VALUES (?, ?, ?)", [unit, indexed(str(row["text"])), context]
+    )
+    return unit
+
+
+def _delete(db: sqlite3.Connection, path: str) -> None:
+    for (source,) in db.execute("DELETE FROM sources WHERE path = ? RETURNING id", [path]).fetchall():
+        db.execute("DELETE FROM unit_words WHERE rowid IN (SELECT id FROM units WHERE source = ?)", [source])
+        db.execute("DELETE FROM section_words WHERE rowid IN (SELECT id FROM sections WHERE source = ?)", [source])
+        for table in ("names", "sections", "units", "mentions"):
+            db.execute(f"DELETE FROM {table} WHERE source = ?", [source])
+
+
+def _insert(source: Source, page: str, filed: Sequence[_Filed], db: sqlite3.Connection, stamp: str) -> None:
+    owner = add_file(db, source.path, stamp, page, source.name, sum(len(each.text) for each in source.sections))
+    db.executemany(
+        "INSERT INTO names VALUES (?, ?, ?)", [(" ".join(n[:2]), " ".join(n), owner) for n in _names(source)]
+    )
+    located = _locate(source, filed)
+    for number, section in enumerate(source.sections):
+        home = db.execute("INSERT INTO sections VALUES (NULL, ?, ?)", [owner, section.text]).lastrowid
+        whole = indexed(source.name, spoken(section.date), section.text)
+        db.execute("INSERT INTO section_words (rowid, text) VALUES (?, ?)", [home, whole])
+        for (start, stop), fields, topics in _units(section, located[number], _status(source.header.status)):
+            place = section.places[bisect_right(section.places, start, key=lambda place: place[0]) - 1][1]
+            row = {"source": owner, "section": home, "start": start, "stop": stop, "place": place, "page": page}
+            row |= {"line": section.line + section.text.count("\n", 0, start), "date": section.date}
+            row |= {"time": section.time, "project": section.project}
+            unit = add_unit(db, {**row, **fields}, indexed(source.name, place, spoken(section.date), section.project))
+            db.executemany("INSERT INTO mentions VALUES (?, ?, ?, ?)", [(*topic, unit, owner) for topic in topics])
+
+
+def _units(
+    section: Section, claims: Sequence[tuple[Span, _Filed]], status: str
+) -> Iterator[tuple[Span, dict[str, str], Sequence[tuple[str, str]]]]:
+    """Passages in their order, then claims. What no longer holds is a passage of its own, so that it can be marked."""
+    marked = [(span, each) for span, each in claims if each.ended_by or each.is_disputed]
+    for start, stop in cut_passages(section.text, (span for span, each in marked if each.ended_by)):
+        within = [each for span, each in marked if span[0] < stop and start < span[1]]
+        worst = max(within, key=lambda each: each.ended_by, default=None)
+        standing = {"status": worst.status, "ended_by": worst.ended_by} if worst else {"status": status}
+        yield (start, stop), {"kind": "passage", "text": section.text[start:stop], **standing}, ()
+    for span, each in claims:
+        claim, page = each.claim, next(({"page": page} for _, page in each.topics if page), {})
+        fields = {"kind": claim.kind, "text": claim.text, "quote": claim.quote, "claim": claim.id, **page}
+        yield span, fields | {"status": each.status, "ended_by": each.ended_by}, each.topics
+
+
+def _locate(source: Source, filed: Sequence[_Filed]) -> dict[int, list[tuple[Span, _Filed]]]:
+    """By section. A claim knows its line and its offset, and one long line may hold many sections."""
+    located, lines = defaultdict(list), [section.line for section in source.sections]
+    for each in filed:
+        start, letters = each.claim.position[1], "".join(each.claim.quote.split())
+        for number in reversed(range(bisect_right(lines, each.claim.line))):
+            rest = source.sections[number].text[start:]
+            if "".join(rest.split()).startswith(letters) and (quote := re.match(rf"(?:\s*\S){{{len(letters)}}}", rest)):
+                located[number].append(((start, start + quote.end()), each))
+                break
+    return located
+
+
+def _names(source: Source) -> set[tuple[str, ...]]:
+    """What another text would call it."""
+    title = source.header.title
+    names = title, re.sub(r" \([^()]*\)$", "", source.name), source.header.number, PurePosixPath(source.path).stem
+    return {tuple(tokens(name)) for name in names if re.search(r"[^\W\d_]", name)}
+
+
+def _status(stated: str) -> str:
+    return words(stated)[0] if is_retired(stated) else "current"

@@ -1,0 +1,80 @@
+"""Search one index: from a question to its hits, best first."""
+
+import math
+import sqlite3
+from collections.abc import Mapping
+
+from pipeline.core.words import words
+from pipeline.search.following import follow_links
+from pipeline.search.picking import Hit, Picks
+from pipeline.search.ranking import Scores, count_words, in_context, passages_under, query_for, units_by_id, word_scores
+from pipeline.search.tokens import any_of
+
+BUDGET = 8_000
+ENDED = ("superseded", "closed")
+_NOT_CURRENT = 0.7
+"""What is left of the score of text that does not hold any more."""
+_MOST_MISFITS = 30
+
+
+def find(db: sqlite3.Connection, question: str, budget: int = BUDGET, limit: int | None = None) -> list[Hit]:
+    query = query_for(db, question)
+    if not (own := word_scores(db, query)):
+        return []
+    scores = in_context(db, question, query, _credit_passages(db, own))
+    return choose(db, question, follow_links(db, question, query, scores), budget, limit)
+
+
+def coverage(db: sqlite3.Connection, question: str, hit: Hit) -> float:
+    """The share of the question's words, weighed by rarity, that a hit or its context has: from 0 to 1."""
+    total = db.execute("SELECT max(id) FROM units").fetchone()[0]
+    weights = {word: math.log(1 + total / (found + 1)) for word, found in count_words(db, question).items()}
+    sql = (
+        "SELECT 1 FROM unit_words WHERE unit_words MATCH ? AND rowid IN (SELECT units.id FROM units JOIN sources "
+        "ON sources.id = source WHERE path = ? AND line BETWEEN ? AND ?) LIMIT 1"
+    )
+    where = [hit.source, hit.line, hit.line + hit.text.count("\n")]
+    held = sum(weight for word, weight in weights.items() if db.execute(sql, [any_of([word]), *where]).fetchone())
+    return held / (sum(weights.values()) or 1)
+
+
+def choose(db: sqlite3.Connection, question: str, scores: Scores, budget: int, limit: int | None = None) -> list[Hit]:
+    """Best first, but what no longer holds comes last, and never without what ended it if there is room."""
+    scores, units = dict(scores), units_by_id(db, scores)
+    for unit in list(units.values()):
+        score = scores[unit["id"]]
+        while unit["ended_by"] and (later := _successor(db, unit)) and later["id"] not in units:
+            units[later["id"]], scores[later["id"]], unit = later, score, later
+        if unit["ended_by"] and later:
+            scores[later["id"]] = max(scores[later["id"]], score)
+    for id_, unit in units.items():
+        scores[id_] *= 1 if unit["status"] in ("current", "disputed") else _NOT_CURRENT
+    picks, misfits = Picks(db, budget, limit), 0
+    for unit in sorted(units.values(), key=lambda unit: (-scores[unit["id"]], unit["path"], unit["line"], unit["id"])):
+        for shown in _as_shown(db, unit):
+            misfits += not picks.offer(shown, scores[unit["id"]], question)
+        if misfits > _MOST_MISFITS:
+            break
+    return sorted((pick.hit for pick in picks.made), key=lambda hit: (hit.status in ENDED, -hit.score))
+
+
+def _credit_passages(db: sqlite3.Connection, own: Mapping[int, float]) -> Scores:
+    """A claim that only repeats its passage is found as that passage."""
+    units, scores = units_by_id(db, own), {}
+    for id_, score in own.items():
+        for shown in passages_under(db, units[id_]) if _is_lifted(units[id_]) else [id_]:
+            scores[shown] = max(scores.get(shown, 0), score)
+    return scores
+
+
+def _as_shown(db: sqlite3.Connection, unit: sqlite3.Row) -> list[sqlite3.Row]:
+    return list(units_by_id(db, passages_under(db, unit)).values()) if _is_lifted(unit) else [unit]
+
+
+def _is_lifted(unit: sqlite3.Row) -> bool:
+    return bool(unit["claim"]) and set(words(unit["text"])) <= set(words(unit["quote"]))
+
+
+def _successor(db: sqlite3.Connection, unit: sqlite3.Row) -> sqlite3.Row | None:
+    latest = db.execute("SELECT id FROM units WHERE claim = ? ORDER BY date DESC LIMIT 1", [unit["ended_by"]])
+    return next(iter(units_by_id(db, (row[0] for row in latest)).values()), None)

@@ -1,0 +1,105 @@
+"""Gather hits that fit a budget and do not repeat one another."""
+
+import sqlite3
+from dataclasses import dataclass, replace
+
+from pipeline.core.words import sentences, words
+from pipeline.search.tokens import keywords, tokens
+
+_MERGED_CHARS = 2_000
+
+
+@dataclass(frozen=True)
+class Hit:
+    source: str
+    page: str
+    text: str
+    kind: str
+    """`passage`, `answer`, or the kind of a claim."""
+    status: str
+    """`current`, `disputed`, `superseded`, `closed`, or the word by which its source says that it does not hold."""
+    line: int
+    title: str
+    place: str
+    date: str
+    project: str
+    quote: str
+    """The source's own words, if `text` is a claim's."""
+    score: float
+
+
+@dataclass
+class _Pick:
+    hit: Hit
+    section: int
+    start: int
+    stop: int
+
+    def __post_init__(self) -> None:
+        self.words = f" {' '.join(words(self.hit.text))} "
+
+
+class Picks:
+    def __init__(self, db: sqlite3.Connection, budget: int, limit: int | None) -> None:
+        self._db, self._budget, self._limit = db, budget, limit
+        self.made: list[_Pick] = []
+
+    def offer(self, unit: sqlite3.Row, score: float, question: str) -> bool:
+        """Whether there was room for it, or no need."""
+        new = _pick(unit, score)
+        if not self.made and len(new.hit.text) > self._budget:
+            new = _excerpt(new, question, self._budget)
+        if any(_repeats(new, old) for old in self.made):
+            return True
+        kept = []
+        for old in self.made:
+            if joined := self._joined(old, new):
+                new = joined
+            else:
+                kept.append(old)
+        held = [old for old in kept if old.words in new.words]
+        if held:
+            new.hit = replace(new.hit, score=max(pick.hit.score for pick in (new, *held)))
+        made = [*(old for old in kept if old not in held), new]
+        fits = sum(len(pick.hit.text) for pick in made) <= self._budget and len(made) <= (self._limit or len(made))
+        if fits and new.hit.text:
+            self.made = made
+        return fits
+
+    def _joined(self, one: _Pick, other: _Pick) -> _Pick | None:
+        """Passages that follow each other read best as one."""
+        if one.section != other.section or {one.hit.kind, other.hit.kind} != {"passage"}:
+            return None
+        first, last = sorted((one, other), key=lambda pick: pick.start)
+        if one.hit.status != other.hit.status or last.stop - first.start > _MERGED_CHARS:
+            return None
+        sql = "SELECT substr(text, ?, ?) FROM sections WHERE id = ?"
+        text = self._db.execute(sql, [first.start + 1, last.stop - first.start, one.section]).fetchone()[0]
+        if text[first.stop - first.start : last.start - first.start].strip():
+            return None
+        score = max(one.hit.score, other.hit.score)
+        return _Pick(replace(first.hit, text=text, score=score), one.section, first.start, last.stop)
+
+
+def _pick(unit: sqlite3.Row, score: float) -> _Pick:
+    fields = {
+        name: unit[name] or "" for name in ("page", "text", "kind", "status", "title", "place", "date", "project")
+    }
+    hit = Hit(source=unit["path"], line=unit["line"], quote=unit["quote"] or "", score=round(score, 4), **fields)
+    return _Pick(hit, unit["section"], unit["start"], unit["stop"])
+
+
+def _repeats(new: _Pick, old: _Pick) -> bool:
+    """The same words, or a claim and the passage that it rests on."""
+    overlap = new.section == old.section and new.start < old.stop and old.start < new.stop
+    return new.words in old.words or (overlap and "passage" in (new.hit.kind, old.hit.kind))
+
+
+def _excerpt(pick: _Pick, question: str, room: int) -> _Pick:
+    """Of a best hit that is over the whole budget, what fits from its most telling sentence on."""
+    text, asked = pick.hit.text, set(keywords(question))
+    start, _ = max(sentences(text), key=lambda span: len(asked.intersection(tokens(text[span[0] : span[1]]))))
+    cut = text[start : start + room]
+    cut = cut.rpartition(" ")[0] or cut if start + room < len(text) else cut
+    hit = replace(pick.hit, text=cut, line=pick.hit.line + text.count("\n", 0, start))
+    return _Pick(hit, pick.section, pick.start, pick.stop)

@@ -1,0 +1,86 @@
+"""Score passages and claims against a question: by their words, and by what stands around them."""
+
+import re
+import sqlite3
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from itertools import accumulate
+
+from pipeline.search.tokens import any_of, keywords, tokens
+
+Scores = dict[int, float]
+"""By the unit's id."""
+
+_MOST_WORDS, _MOST_UNITS, _MOST_SECTIONS = 32, 400, 60
+_MOST_POSTINGS = 60_000
+"""The commonest words of a question are left out past this many matches. They would cost time and decide nothing."""
+_CONTEXT = 0.5
+"""What a word counts for in a title, a heading or a date."""
+_LENT = {-2: 0.15, -1: 0.3, 1: 0.4, 2: 0.2}
+"""The share of its score that a passage lends to those before and after it: an answer follows its question."""
+_SECTION = 0.4
+_SPEAKER = 1.5
+_LABEL = re.compile(r"([^\n]{1,60}?):\**\s")
+
+
+def count_words(db: sqlite3.Connection, question: str) -> dict[str, int]:
+    """The question's words, rarest first, each with the number of units that have it."""
+    found = {word: matches(db, any_of([word])) for word in keywords(question)[: 20 * _MOST_WORDS]}
+    return dict(sorted(found.items(), key=lambda item: item[1]))
+
+
+def matches(db: sqlite3.Connection, query: str) -> int:
+    return int(db.execute("SELECT count(*) FROM unit_words WHERE unit_words MATCH ?", [query]).fetchone()[0])
+
+
+def query_for(db: sqlite3.Connection, question: str) -> str:
+    """Empty if the index has none of its words."""
+    known = {word: found for word, found in count_words(db, question).items() if found}
+    affordable = sum(total <= _MOST_POSTINGS for total in accumulate(known.values()))
+    return any_of(list(known)[: min(max(affordable, 1), _MOST_WORDS)])
+
+
+def word_scores(db: sqlite3.Connection, query: str, within: Iterable[int] | None = None) -> Scores:
+    """bm25, as a share of the best."""
+    only = "" if within is None else f"AND +rowid IN ({','.join(map(str, within))})"
+    sql = f"SELECT rowid, -bm25(unit_words, 1, {_CONTEXT}) AS score FROM unit_words WHERE unit_words MATCH ? {only}"
+    return _shares(db.execute(f"{sql} ORDER BY score DESC LIMIT {_MOST_UNITS}", [query]) if query else ())
+
+
+def units_by_id(db: sqlite3.Connection, ids: Iterable[int]) -> dict[int, sqlite3.Row]:
+    rows = db.execute(
+        "SELECT units.*, path, title, sources.page AS source_page FROM units JOIN sources ON sources.id = source "
+        f"WHERE units.id IN ({','.join(map(str, ids))})"
+    )
+    return {row["id"]: row for row in rows}
+
+
+def passages_under(db: sqlite3.Connection, claim: sqlite3.Row) -> list[int]:
+    sql = "SELECT id FROM units WHERE section = ? AND kind = 'passage' AND start < ? AND stop > ?"
+    return [row[0] for row in db.execute(sql, [claim["section"], claim["stop"], claim["start"]])]
+
+
+def in_context(db: sqlite3.Connection, question: str, query: str, own: Mapping[int, float]) -> Scores:
+    """Add to each unit's own score some of its neighbours' and of its section's."""
+    sql = "SELECT rowid, -rank FROM section_words WHERE section_words MATCH ? ORDER BY rank LIMIT ?"
+    sections = _shares(db.execute(sql, [query, _MOST_SECTIONS]))
+    # A source's passages are numbered in their order, section by section.
+    units = units_by_id(db, {unit + step for unit in own for step in (0, *_LENT)})
+    scores: Scores = defaultdict(float, own)
+    for unit, score in own.items():
+        for step, share in _LENT.items():
+            lender, near = units[unit], units.get(unit + step)
+            if near and near["kind"] == lender["kind"] == "passage" and near["section"] == lender["section"]:
+                scores[unit + step] += share * score
+    asked = set(keywords(question))
+    for unit in scores:
+        scores[unit] += _SECTION * sections.get(units[unit]["section"], 0)
+        if (label := _LABEL.match(units[unit]["text"])) and not asked.isdisjoint(tokens(label[1])):
+            scores[unit] *= _SPEAKER
+    return _shares(scores.items())
+
+
+def _shares(scored: Iterable[tuple[int, float]]) -> Scores:
+    scores = dict(scored)
+    best = max(scores.values(), default=0) or 1
+    return {unit: score / best for unit, score in scores.items()}

@@ -1,0 +1,117 @@
+"""The search index as a file: its tables, and whether it can be trusted. It imports nothing slow."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+
+from pipeline.search.tokens import TOKENIZER
+from pipeline.vault.layout import INDEX, LOCAL, LOG, Vault
+
+FOLDER = f"{LOCAL}/search"
+_FILE = f"{FOLDER}/index.sqlite"
+_VERSION = 1
+"""Raise it when the tables or the tokens change."""
+_TABLES = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value);
+CREATE TABLE IF NOT EXISTS sources (id INTEGER PRIMARY KEY, path TEXT UNIQUE, stamp, page, title, chars);
+CREATE TABLE IF NOT EXISTS names (opening TEXT, name TEXT, source INTEGER);
+CREATE TABLE IF NOT EXISTS sections (id INTEGER PRIMARY KEY, source INTEGER, text TEXT);
+CREATE TABLE IF NOT EXISTS units (
+    id INTEGER PRIMARY KEY, source INTEGER, section INTEGER, start, stop, line, kind TEXT, text TEXT, quote TEXT,
+    place, date, time, project TEXT, status TEXT, claim TEXT, ended_by, page
+);
+CREATE TABLE IF NOT EXISTS mentions (topic TEXT, page TEXT, unit INTEGER, source INTEGER);
+CREATE VIRTUAL TABLE IF NOT EXISTS unit_words USING fts5(text, context, tokenize="{TOKENIZER}");
+CREATE VIRTUAL TABLE IF NOT EXISTS section_words USING fts5(text, tokenize="{TOKENIZER}");
+CREATE INDEX IF NOT EXISTS names_by_opening ON names (opening);
+CREATE INDEX IF NOT EXISTS names_by_source ON names (source);
+CREATE INDEX IF NOT EXISTS sections_by_source ON sections (source);
+CREATE INDEX IF NOT EXISTS units_by_section ON units (section);
+CREATE INDEX IF NOT EXISTS units_by_source ON units (source);
+CREATE INDEX IF NOT EXISTS units_by_claim ON units (claim);
+CREATE INDEX IF NOT EXISTS units_by_kind ON units (kind, project);
+CREATE INDEX IF NOT EXISTS mentions_by_topic ON mentions (topic);
+CREATE INDEX IF NOT EXISTS mentions_by_page ON mentions (page);
+CREATE INDEX IF NOT EXISTS mentions_by_source ON mentions (source);
+PRAGMA user_version = {_VERSION};
+COMMIT;
+"""
+_WAIT_SECONDS = 600
+
+
+class NoIndex(Exception):
+    """The index is missing, damaged, or behind a wiki that was built elsewhere."""
+
+
+@contextmanager
+def reading(vault: Vault, *, fresh: bool = True) -> Iterator[sqlite3.Connection]:
+    """One consistent view of the index. Raises NoIndex, whenever the damage shows."""
+    if not vault.is_file(_FILE):
+        raise NoIndex
+    try:
+        with closing(_connect(vault)) as db:
+            db.execute("BEGIN")
+            built_for = fact(db, "wiki") if _version(db) == _VERSION else None
+            if built_for is None or (fresh and built_for != _wiki_mark(vault)):
+                raise NoIndex
+            yield db
+    except sqlite3.DatabaseError as error:
+        discard(vault)
+        raise NoIndex from error
+
+
+@contextmanager
+def writing(vault: Vault) -> Iterator[sqlite3.Connection]:
+    """One transaction, so that a killed build leaves the old index."""
+    (vault.root / FOLDER).mkdir(parents=True, exist_ok=True)
+    with closing(_connect(vault)) as db:
+        # Removed text must not stay behind in free pages. Readers are not to wait for a build.
+        db.executescript("PRAGMA secure_delete = ON; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+        if _version(db) == 0:
+            db.executescript(_TABLES)
+        elif _version(db) != _VERSION:
+            raise sqlite3.DatabaseError("the index is of another version")
+        db.execute("BEGIN IMMEDIATE")
+        yield db
+        db.execute("COMMIT")
+
+
+def is_current(vault: Vault) -> bool:
+    with suppress(NoIndex), reading(vault):
+        return True
+    return False
+
+
+def mark_current(db: sqlite3.Connection, vault: Vault) -> None:
+    set_fact(db, "wiki", _wiki_mark(vault))
+
+
+def fact(db: sqlite3.Connection, name: str) -> str | None:
+    row = db.execute("SELECT value FROM facts WHERE name = ?", [name]).fetchone()
+    return str(row[0]) if row else None
+
+
+def set_fact(db: sqlite3.Connection, name: str, value: str) -> None:
+    db.execute("REPLACE INTO facts VALUES (?, ?)", [name, value])
+
+
+def discard(vault: Vault) -> None:
+    for path in vault.files(FOLDER):
+        vault.remove(path)
+
+
+def _connect(vault: Vault) -> sqlite3.Connection:
+    db = sqlite3.connect(vault.root / _FILE, timeout=_WAIT_SECONDS, isolation_level=None)
+    db.row_factory = sqlite3.Row
+    return db
+
+
+def _version(db: sqlite3.Connection) -> int:
+    return int(db.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _wiki_mark(vault: Vault) -> str:
+    """Every build that changes a page adds to the log, so a pull or a checkout shows here."""
+    stats = (vault.stat(path) for path in (INDEX, LOG) if vault.is_file(path))
+    return " ".join(f"{stat.st_size}:{stat.st_mtime_ns}" for stat in stats)

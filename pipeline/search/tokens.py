@@ -1,0 +1,50 @@
+"""Turn any text into the words that the index holds, and a question into a query that FTS5 cannot misread."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from datetime import date
+
+from pipeline.core.words import FUNCTION_WORDS
+
+TOKENIZER = "porter unicode61 remove_diacritics 2 categories 'L* N* M*'"
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
+"""Vowel signs and accents, which are part of a word and yet no letters."""
+_TOKEN = re.compile(rf"(?P<run>[{_UNSPACED}]+)|(?:[^\W_{_UNSPACED}]|[{_MARKS}])+(?:\+\+|#(?!\w))?")
+_MONTHS = "January February March April May June July August September October November December".split()
+_ASKING = (FUNCTION_WORDS - {"may"}) | frozenset(
+    "am d don doing go got kind likely ll m many me much my re t tell type ve whom whose why".split()
+)
+
+
+def tokens(text: str) -> list[str]:
+    """C, C++ and C# are three words. A script without spaces gives each character and each pair."""
+    found: list[str] = []
+    for token in _TOKEN.finditer(unicodedata.normalize("NFKC", text).casefold()):
+        if run := token["run"]:
+            found += (run[at : at + size] for at in range(len(run)) for size in (1, 2) if at + size <= len(run))
+        else:
+            found.append(token[0].replace("++", "plusplus").replace("#", "sharp"))
+    return found
+
+
+def indexed(*texts: str) -> str:
+    return " ".join(tokens(" ".join(texts)))
+
+
+def spoken(day: str) -> str:
+    """A date with its month's name, as a question would give it."""
+    return f"{day} {_MONTHS[date.fromisoformat(f'{day[:7]}-01').month - 1]} {day[8:].lstrip('0')}" if day[5:7] else day
+
+
+def keywords(question: str) -> list[str]:
+    """The words worth looking for or, if it has none, all of them."""
+    every = list(dict.fromkeys(tokens(question)))
+    paired = {char for word in every if len(word) == 2 and re.match(f"[{_UNSPACED}]", word) for char in word}
+    return [word for word in every if word not in _ASKING and word not in paired] or every
+
+
+def any_of(words: Iterable[str]) -> str:
+    """A token holds no quotation mark, so in quotation marks it is never an operator."""
+    return " OR ".join(f'"{word}"' for word in words)
