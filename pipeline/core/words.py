@@ -106,6 +106,11 @@ def adds_figures(statement: str, evidence: str) -> bool:
     return bool(extra)
 
 
+def raised(text: str) -> str:
+    """With its digits as superscripts, which are no part of the figure before them."""
+    return text.translate(str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹"))
+
+
 def one_line(text: str) -> str:
     return " ".join(text.split())
 

@@ -8,6 +8,41 @@ from dateutil import parser
 _ISO = re.compile(r"(?<!\d)((?:1[5-9]|2[01])\d\d)([-_./])(\d\d?)\2(\d\d?)(?!\d)")
 _COMPACT = re.compile(r"(?<!\d)((?:19|20)\d\d)()(\d\d)(\d\d)(?!\d)")
 _NUMERIC = re.compile(r"\s*(\d\d?)[-./](\d\d?)[-./]\d{2,4}\b")
+_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
+_MONTH = (
+    r"(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
+    r"|oct(?:ober)?|(?:nov|dec)(?:ember)?)\.?"
+)
+_DAY, _YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?", r"(?P<year>(?:19|20)\d\d)"
+_SPELLINGS = [
+    re.compile(rf"(?i)(?<![a-z\d]){spelling}(?!\d)")
+    for spelling in (
+        rf"{_MONTH}[ _-]{_DAY},?[ _-]{_YEAR}",
+        rf"{_DAY}[ _-](?:of )?{_MONTH},?[ _-]{_YEAR}",
+        rf"{_YEAR}[ _-]{_MONTH}[ _-]{_DAY}",
+        rf"{_YEAR} ?[年년] ?(?P<month>\d\d?) ?[月월] ?(?P<day>\d\d?) ?[日号일]",
+        rf"(?P<day>1[3-9]|[23]\d)[-./](?P<month>0?[1-9]|1[0-2])[-./]{_YEAR}",
+        rf"(?P<month>0?[1-9]|1[0-2])[-./](?P<day>1[3-9]|[23]\d)[-./]{_YEAR}",
+    )
+]
+
+
+def respell_dates(text: str) -> str:
+    """`text` with each date that can be read in only one way as YYYY-MM-DD."""
+
+    def iso(found: re.Match[str]) -> str:
+        month = found["month"]
+        number = int(month) if month.isdigit() else _MONTHS.index(month[:3].lower()) + 1
+        return f"{found['year']}-{number:02}-{int(found['day']):02}"
+
+    for spelling in _SPELLINGS if re.search(r"\d{4}", text) else ():
+        text = spelling.sub(iso, text)
+    return text
+
+
+def is_date(line: str) -> bool:
+    """Whether a line is a date and nothing more."""
+    return len(line) < 40 and bool(_ISO.fullmatch(respell_dates(line.strip("*_ "))))
 
 
 def find_date(text: str) -> str:

@@ -17,7 +17,17 @@ _FRONT_MATTER = re.compile(r"^---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.M | re
 _FIELD = r":?([A-Za-z][\w-]{0,30}):(.*+(?:\n[ \t]++\S.*+)*+)"
 _FIELD_BLOCK = re.compile(rf"(?:\A\s*|\n\n)((?:{_FIELD}(?:\n|\Z))++)(?=[ \t]*\n|\Z)")
 _DATE_KEYS = ("date", "published", "created")
-_FACT_KEYS = ("author", "authors", "type", "replaces", "supersedes", "superseded-by", "requires")
+_FACT_KEYS = (
+    "author",
+    "authors",
+    "type",
+    "replaces",
+    "supersedes",
+    "superseded-by",
+    "requires",
+    "retrieved",
+    "question",
+)
 _MARKS_OF_A_HEADER = {"title", "status", "project", *_DATE_KEYS}
 
 

@@ -1,6 +1,5 @@
 """Find a vault's sources, and turn one into a header and sections."""
 
-import re
 import unicodedata
 from pathlib import PurePosixPath
 
@@ -10,21 +9,14 @@ from pipeline.core.digests import digest
 from pipeline.core.markup import conflict_line, without_comments
 from pipeline.core.records import Faults, Source
 from pipeline.core.secrets import has_unclosed_private, redact, secret_lines
+from pipeline.read.decoding import Skipped as Skipped
+from pipeline.read.decoding import Unreadable as Unreadable
+from pipeline.read.decoding import tidy as _tidy
 from pipeline.read.header import NEAR_TOP, Fields, find_fields, make_header
 from pipeline.read.outline import Block, markdown_blocks, text_blocks
 from pipeline.read.sections import cut_sections
 from pipeline.vault.choices import SECTION_CHARS, SOURCE_FORMATS
 from pipeline.vault.layout import MAX_SOURCE_BYTES, RAW, Vault
-
-_CONTROLS = re.compile(r"\x1b\[[\d;]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f\ufeff]")
-
-
-class Skipped(Exception):
-    """The file is nothing to compile. The build says so and still succeeds."""
-
-
-class Unreadable(Exception):
-    """The file should compile and cannot. It fails alone."""
 
 
 def load_bytes(vault: Vault, path: str) -> bytes:
@@ -78,8 +70,3 @@ def source_text(path: str, data: bytes) -> tuple[str, Fields, tuple[int, ...]]:
     text = text[:start] + "\n" * text.count("\n", start, stop) + text[stop:]
     is_markdown = SOURCE_FORMATS[PurePosixPath(path).suffix.lower()] == "markdown"
     return without_comments(text) if is_markdown else text, fields, secrets
-
-
-def _tidy(text: str) -> str:
-    """One spelling for what looks the same: line ends, accents, spaces, and no terminal colours."""
-    return unicodedata.normalize("NFC", _CONTROLS.sub("", re.sub(r"\r\n?", "\n", text)).replace("\xa0", " "))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pipeline
 from pipeline.core.digests import digest, digest_bytes
-from pipeline.vault.layout import MAX_SOURCE_BYTES, NAMES, PROMPTS, RAW, REPLIES, SETTINGS, WIKI, Vault
+from pipeline.vault.layout import MAX_SOURCE_BYTES, NAMES, PROMPTS, QUESTIONS, RAW, REPLIES, SETTINGS, WIKI, Vault
 
 
 @cache
@@ -30,7 +30,7 @@ def cache_stats(vault: Vault) -> list[tuple[str, str]]:
 
 
 def wiki_digest(vault: Vault) -> str:
-    return digest(_contents(vault, [path for path in vault.files(WIKI) if path.endswith(".md")]))
+    return digest(_contents(vault, [QUESTIONS, *(path for path in vault.files(WIKI) if path.endswith(".md"))]))
 
 
 def _contents(vault: Vault, paths: list[str]) -> list[tuple[str, str]]:

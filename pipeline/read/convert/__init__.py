@@ -1,0 +1,30 @@
+"""Turn a file that is not plain text into a document. Each converter is imported only when a file needs it."""
+
+from importlib import import_module
+
+from pipeline.read.convert.isolation import guarded, isolated
+from pipeline.read.document import Document
+from pipeline.vault.formats import BINARY, KINDS
+
+_SMALL_BYTES = 1_000_000
+"""A text of this size can do no harm, and is not worth a process of its own."""
+
+
+def convert(suffix: str, data: bytes) -> Document:
+    """Raises Skipped or Unreadable."""
+    run = isolated if KINDS[suffix] in BINARY or len(data) > _SMALL_BYTES else guarded
+    return run(_convert, suffix, data) if data.strip() else Document([])
+
+
+def pictures(suffix: str, data: bytes, pages: list[int]) -> list[tuple[str, bytes]]:
+    """The media type and the bytes of each of these pages, at a size that a model takes."""
+    return isolated(_pictures, suffix, data, pages)
+
+
+def _convert(suffix: str, data: bytes) -> Document:
+    document: Document = import_module(f"{__name__}.{KINDS[suffix]}").convert(data, suffix)
+    return document
+
+
+def _pictures(suffix: str, data: bytes, pages: list[int]) -> list[tuple[str, bytes]]:
+    return list(import_module(f"{__name__}.{KINDS[suffix]}").pictures(data, pages))

@@ -1,0 +1,65 @@
+"""A web page's own text, without its navigation."""
+
+import re
+import warnings
+
+from lxml import etree, html
+
+from pipeline.core.words import raised
+from pipeline.read.decoding import Skipped, Unreadable, decode
+from pipeline.read.document import Document, assemble
+
+with warnings.catch_warnings(action="ignore"):  # about proxies, for a downloader that is not used
+    import trafilatura
+
+MAX_DEPTH = 250
+_FURNITURE = (
+    "//nav | //aside[not(ancestor::article)] | //script | //style | //template | //body//*[@hidden]"
+    " | //*[@role='navigation' or @role='banner']"
+    " | //body/header[not(.//h1)] | //footer[not(ancestor::blockquote)] | //*[@role='contentinfo']"
+)
+_WALL = re.compile(
+    r"(?i)(?:sign|log) ?in to (?:continue|read|view|access|see)|subscribe to (?:continue|read)|enable javascript"
+    r"|(?:verify|verifying|confirm) (?:that )?you are (?:a )?human|checking your browser|page (?:was )?not found"
+    r"|^\W*access denied"
+)
+_WALL_CHARS = 600
+
+
+def convert(data: bytes, suffix: str, charset: str = "") -> Document:
+    text, said = decode(data, charset, is_html=True)
+    tree = parse(text)
+    about = trafilatura.extract_metadata(tree, extensive=False)
+    asks_password = bool(tree.xpath("//input[@type='password']"))
+    authors = tree.xpath("//meta[@name='author' or @name='citation_author']/@content")
+    for element in tree.xpath(_FURNITURE):
+        element.drop_tree()
+    # Trafilatura drops the headings and lists of a page that is short, or does not mark its main part.
+    for body in tree.xpath("/html/body[not(.//main)]"):
+        body.tag = "main"
+        etree.SubElement(tree, "body").append(body)
+    for division in tree.xpath("//div[text()[normalize-space()]][not(.//div | .//p | .//ul | .//table | .//pre)]"):
+        division.tag = "p"  # as note-taking programs write a paragraph
+    options = trafilatura.settings.Extractor(output_format="markdown", comments=False)
+    options.min_extracted_size = 1
+    own = trafilatura.extract(tree, options=options) or ""
+    # Reference marks would count as figures, and an escaped underscore would hide a secret from redaction.
+    own = re.sub(r"<sup>\\?\[[^<>]{1,30}\]</sup>|\\(?=_|</?private>)|\xad", "", own)
+    own = re.sub(r"<sup>(\d+)</sup>", lambda found: raised(found[1]), own)
+    if len(own) < _WALL_CHARS and (asks_password or _WALL.search(own)):
+        raise Skipped("it is a login wall or an error page, with no text of its own")
+    fields = {"title": about.title, "author": ", ".join(authors), "published": about.date, "source": about.url}
+    return assemble([("", own)], {name: value or "" for name, value in fields.items()}, said)
+
+
+def parse(text: str) -> html.HtmlElement:
+    parser = html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
+    try:
+        tree = html.document_fromstring(text.encode(), parser)
+    except etree.ParserError as error:
+        raise Skipped("it has no text") from error
+    depth = 0
+    for event, _ in etree.iterwalk(tree, ("start", "end")):
+        if (depth := depth + (1 if event == "start" else -1)) > MAX_DEPTH:
+            raise Unreadable(f"its elements are nested over the limit of {MAX_DEPTH} deep")
+    return tree

@@ -1,0 +1,56 @@
+"""A picture file, whose text only a model can read."""
+
+import io
+from collections.abc import Iterator
+
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from pipeline.read.decoding import Skipped, Unreadable
+from pipeline.read.document import Document
+
+LONG_EDGE = 1_568
+MAX_PIXELS = 120_000_000
+_MIN_EDGE = 16
+_PNG_BYTES = 500_000
+_FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "TIFF", "BMP")
+
+
+def convert(data: bytes, suffix: str) -> Document:
+    image = _open(data)
+    if min(image.size) < _MIN_EDGE:
+        raise Skipped("it is too small to hold text")
+    # The frames of a TIFF are pages. Those of any other format are a film.
+    pages = getattr(image, "n_frames", 1) if image.format == "TIFF" else 1
+    marks = [(at, f"p. {at + 1}") for at in range(pages)] if pages > 1 else []
+    return Document([""] * pages, marks, unread=[*range(1, pages + 1)])
+
+
+def pictures(data: bytes, pages: list[int]) -> Iterator[tuple[str, bytes]]:
+    image = _open(data)
+    for number in pages:
+        image.seek(number - 1)
+        image.draft("RGB", (LONG_EDGE, LONG_EDGE))
+        yield encode(ImageOps.exif_transpose(image))
+
+
+def encode(image: Image.Image) -> tuple[str, bytes]:
+    """Only its pixels, on white: where a photograph was taken is not sent."""
+    image = image.convert("RGBA")
+    image.thumbnail((LONG_EDGE, LONG_EDGE))
+    flat = Image.new("RGB", image.size, "white")
+    flat.paste(image, mask=image)
+    flat.save(exact := io.BytesIO(), "PNG")
+    if exact.tell() <= _PNG_BYTES:
+        return "image/png", exact.getvalue()
+    flat.save(small := io.BytesIO(), "JPEG", quality=85)
+    return "image/jpeg", small.getvalue()
+
+
+def _open(data: bytes) -> Image.Image:
+    Image.MAX_IMAGE_PIXELS = MAX_PIXELS // 2  # it refuses at twice this
+    try:
+        return Image.open(io.BytesIO(data), formats=_FORMATS)
+    except Image.DecompressionBombError as error:
+        raise Unreadable(f"it is over the limit of {MAX_PIXELS // 1_000_000} megapixels") from error
+    except UnidentifiedImageError as error:
+        raise Unreadable("it is damaged, or not a picture") from error

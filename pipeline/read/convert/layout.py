@@ -1,0 +1,151 @@
+"""Put the words of a printed page into lines in reading order, without running headers and page numbers."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+from statistics import median
+from typing import NamedTuple
+
+from pipeline.core.words import raised
+
+_MARGIN = 0.12
+_STAMP_WORDS = 12
+_COLUMN_CHARS, _COLUMN_LINES = 20, 3
+"""Anything narrower or shorter is a table, which is read by rows."""
+_PAGE_NUMBER = re.compile(r"(?i)\W*(?:page |p\. ?)?(?:\d{1,4}|[ivx]{1,6})(?: ?(?:of|/) ?\d{1,4})?\W*")
+
+
+class Word(NamedTuple):
+    text: str
+    left: float
+    right: float
+    baseline: float
+    size: float
+    is_bold: bool
+    is_turned: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    text: str
+    left: float
+    right: float
+    baseline: float
+    size: float
+    is_bold: bool
+    in_margin: bool
+
+
+def lines_of(words: Sequence[Word], bottom: float, top: float) -> list[Line]:
+    upright = [word for word in words if not word.is_turned]
+    if len(upright) > len(words) / 2 and len(words) - len(upright) <= _STAMP_WORDS:
+        words = upright  # a few words up the side are an archive's stamp
+    elif len(upright) < len(words) / 2:  # a page on its side has only its order to go by
+        size = median(word.size for word in words)
+        return [Line(" ".join(word.text for word in words), 0, 0, 0, size, False, False)]
+    rows: list[list[Word]] = []
+    for word in words:
+        if rows and _follows(rows[-1][-1], word):
+            rows[-1].append(word)
+        else:
+            rows.append([word])
+    lines = []
+    for row in _by_column(rows):
+        main = sorted(row, key=lambda word: word.size)[len(row) // 2]
+        text = _spell(row, main)
+        in_margin = min(main.baseline - bottom, top - main.baseline) < _MARGIN * (top - bottom)
+        is_bold = all(word.is_bold for word in row)
+        lines.append(Line(text, row[0].left, row[-1].right, main.baseline, round(main.size, 1), is_bold, in_margin))
+    return lines
+
+
+def body_size(lines: Iterable[Line]) -> float:
+    sizes: Counter[float] = Counter()
+    for line in lines:
+        sizes[line.size] += len(line.text)
+    return max(sizes, key=sizes.__getitem__, default=0)
+
+
+def without_furniture(pages: Sequence[list[Line]]) -> list[list[Line]]:
+    """Less what stands at the top or the foot of several pages at one height, and is no heading."""
+    largest = 1.15 * body_size(line for page in pages for line in page)
+    edges = [_edges(page) for page in pages]
+    seen = Counter(key for found in edges for key in set(map(_likeness, found)))
+    often = 2 if len(pages) <= 4 else 3
+
+    def is_furniture(line: Line) -> bool:
+        return bool(_PAGE_NUMBER.fullmatch(line.text)) or (seen[_likeness(line)] >= often and line.size <= largest)
+
+    dropped = [set(filter(is_furniture, found)) for found in edges]
+    return [[line for line in page if line not in gone] for page, gone in zip(pages, dropped, strict=True)]
+
+
+def _spell(row: list[Word], main: Word) -> str:
+    """A row of a table keeps its cells apart, and a footnote's mark does not join the figure before it."""
+    gaps = [(word.left - before.right) / main.size for before, word in pairwise(row)]
+    is_table = max(gaps[1:] if re.fullmatch(r"\W|\(?\w{1,2}[.)]|[\d.]+", row[0].text) else gaps, default=0) > 2
+    text = row[0].text
+    for gap, (before, word) in zip(gaps, pairwise(row), strict=True):
+        is_raised = word.size < 0.85 * main.size and word.baseline > main.baseline + 0.15 * main.size
+        text += " | " if is_table and gap > 1 else "" if gap < 0.1 and word.size != before.size else " "
+        text += raised(word.text) if is_raised else word.text
+    return f"| {text} |" if is_table else text
+
+
+def _edges(page: list[Line]) -> list[Line]:
+    heights = sorted({round(line.baseline) for line in page})
+    outermost = (*heights[:1], *heights[-1:])
+    return [
+        line
+        for line in page
+        if (line.in_margin and round(line.baseline) in (*heights[:2], *heights[-2:]))
+        or (line.text.isdigit() and round(line.baseline) in outermost and _stands_apart(line, heights))
+    ]
+
+
+def _stands_apart(line: Line, heights: list[int]) -> bool:
+    return sum(abs(height - line.baseline) < 2 * line.size for height in heights) == 1
+
+
+def _likeness(line: Line) -> tuple[str, int]:
+    """Sentences that differ in a figure are different sentences."""
+    text = line.text if line.text.endswith((".", "。")) else re.sub(r"\d+", "0", line.text)
+    return text, round(line.baseline / 4)
+
+
+def _follows(before: Word, word: Word) -> bool:
+    return abs(word.baseline - before.baseline) < 0.6 * max(word.size, before.size)
+
+
+def _by_column(rows: list[list[Word]]) -> list[list[Word]]:
+    """Most programs draw one column and then the next. Some draw across the page, and that is undone here."""
+    starts = Counter(
+        round(word.left)
+        for before, word in pairwise(word for row in rows for word in row)
+        if word.left - before.right > 0.8 * word.size and abs(word.baseline - before.baseline) < 2 * word.size
+    )
+    for edge in sorted(edge - 1 for edge, times in starts.most_common(4) if times >= _COLUMN_LINES):
+        ordered: list[list[Word]] = []
+        for is_across, group in groupby(rows, lambda row: _crosses(row, edge)):  # noqa: B023
+            band = list(group)
+            left = [part for row in band if (part := [word for word in row if word.left < edge])]
+            right = [part for row in band if (part := [word for word in row if word.left >= edge])]
+            ordered += left + right if not is_across and _is_prose(left) and _is_prose(right) else band
+        rows = ordered
+    return rows
+
+
+def _crosses(row: list[Word], edge: float) -> bool:
+    return row[-1].right > edge and any(word.left < edge < word.right + 0.5 * word.size for word in row)
+
+
+def _is_prose(rows: list[list[Word]]) -> bool:
+    """Lines of some length, with no gap as wide as those between the cells of a table."""
+    if len(rows) < _COLUMN_LINES:
+        return False
+    cells = (
+        next((at for at, (a, b) in enumerate(pairwise(row), 1) if b.left - a.right > 2 * a.size), None) for row in rows
+    )
+    return median(len(" ".join(w.text for w in row[:at])) for row, at in zip(rows, cells, strict=True)) >= _COLUMN_CHARS

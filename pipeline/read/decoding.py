@@ -1,0 +1,45 @@
+"""Turn bytes into tidy text, and say why a file gives none."""
+
+import re
+import unicodedata
+
+_CONTROLS = re.compile(r"\x1b\[[\d;]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f\ufeff\ud800-\udfff]")
+
+
+class Skipped(Exception):
+    """The file is nothing to compile. The build says so and still succeeds."""
+
+
+class Unreadable(Exception):
+    """The file should compile and cannot. It fails alone."""
+
+
+def decode(data: bytes, charset: str = "", *, is_html: bool = False) -> tuple[str, list[str]]:
+    """The text, and a warning if its encoding had to be guessed."""
+    from bs4.dammit import UnicodeDammit  # a converter of binary files starts without it
+
+    if not data:
+        return "", []
+    stated = [charset] if charset else []
+    decoded = UnicodeDammit(data, user_encodings=["utf-8", *stated], is_html=is_html)
+    if decoded.unicode_markup is None or "\0" in decoded.unicode_markup:
+        raise Unreadable("it is not text in a known encoding; save it as UTF-8")
+    encoding = decoded.original_encoding or ""
+    is_known = encoding.startswith("utf") or encoding in (*stated, decoded.declared_html_encoding)
+    warnings = [] if is_known else [f"it is not UTF-8, and was read as {encoding}; save it as UTF-8"]
+    return tidy(decoded.unicode_markup), warnings
+
+
+def tidy(text: str) -> str:
+    """One spelling for what looks the same: line ends, accents, spaces, and no terminal colours."""
+    return unicodedata.normalize("NFC", _CONTROLS.sub("", re.sub(r"\r\n?", "\n", text)).replace("\xa0", " "))
+
+
+def reason_for(error: Exception) -> str:
+    if isinstance(error, Skipped | Unreadable):
+        return str(error)
+    if isinstance(error, RecursionError):
+        return "it is nested too deeply"
+    if isinstance(error, MemoryError):
+        return "it needs too much memory to read; split it"
+    return f"it is damaged, or not what its name says ({type(error).__name__}: {str(error)[:200]})"

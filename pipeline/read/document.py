@@ -1,0 +1,58 @@
+"""What a converter makes of a file: text, what the file says about itself, and the place of each line."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+from pipeline.core.secrets import has_unclosed_private, redact, secret_lines
+from pipeline.core.words import one_line
+from pipeline.read.decoding import Unreadable, tidy
+from pipeline.vault.layout import MAX_SOURCE_BYTES
+
+UNCLOSED_PRIVATE = "a `<private>` is never closed, so all that follows it was left out"
+
+
+@dataclass(frozen=True)
+class Document:
+    """It is kept in the committed cache, so a new field needs a default."""
+
+    lines: list[str]
+    """Markdown, or else source code in `language`."""
+    marks: list[tuple[int, str]] = field(default_factory=list)
+    """The page, time, row, cell or definition in force from each index of `lines` on."""
+    fields: dict[str, str] = field(default_factory=dict)
+    """As in front matter."""
+    language: str = ""
+    unread: list[int] = field(default_factory=list)
+    """The pages, from 1, that hold a picture and no text."""
+    transcriber: str = ""
+    warnings: list[str] = field(default_factory=list)
+    secret_lines: list[int] = field(default_factory=list)
+
+    @property
+    def text(self) -> str:
+        return "\n".join(self.lines)
+
+
+def assemble(
+    pieces: Iterable[tuple[str, str]], fields: dict[str, str] | None = None, warnings: Iterable[str] = ()
+) -> Document:
+    """From places and their texts, each of which starts a line. Secrets are taken out here, for every format."""
+    lines: list[str] = []
+    marks: list[tuple[int, str]] = []
+    size = 0
+    for place, text in pieces:
+        if (size := size + len(text)) > MAX_SOURCE_BYTES:
+            raise Unreadable(f"its text is over the limit of {MAX_SOURCE_BYTES // 1_000_000} MB; split it")
+        if place != (marks[-1][1] if marks else ""):
+            marks.append((len(lines), place))
+        lines += tidy(text).split("\n")
+    stated = {name: one_line(redact(tidy(value))) for name, value in (fields or {}).items() if value.strip()}
+    original = "\n".join(lines)
+    document = Document(lines, marks, stated, warnings=list(warnings))
+    if (text := redact(original)) == original:
+        return document
+    said = [*document.warnings, *[UNCLOSED_PRIVATE] * has_unclosed_private(original)]
+    hidden = text.split("\n")
+    # A definition's name is a place, and must not outlive its line.
+    kept = [(at, place) for at, place in marks if place not in lines[at] or place in hidden[at]]
+    return replace(document, lines=hidden, marks=kept, warnings=said, secret_lines=secret_lines(original))

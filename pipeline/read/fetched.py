@@ -1,0 +1,44 @@
+"""Turn what a server sent into a page's title and its own text."""
+
+import re
+from dataclasses import dataclass
+
+from pipeline.read.convert import convert
+from pipeline.read.convert.isolation import guarded, isolated
+from pipeline.read.decoding import Skipped, decode
+from pipeline.read.document import Document, assemble
+
+_SMALL_BYTES = 1_000_000
+
+
+@dataclass(frozen=True)
+class WebPage:
+    title: str
+    """Empty if the page gives none."""
+    text: str
+    """Markdown, with secrets redacted and no front matter."""
+    author: str = ""
+    published: str = ""
+
+
+def read_fetched(data: bytes, media_type: str, charset: str = "") -> WebPage:
+    """For HTML, PDF and plain text. Raises Skipped or Unreadable, with the reason."""
+    if data.startswith(b"%PDF-") or media_type == "application/pdf":
+        document = convert(".pdf", data)
+    elif "html" in media_type or re.match(rb"(?i)\s*<(?:!doctype html|html)", data[:1000]):
+        document = (isolated if len(data) > _SMALL_BYTES else guarded)(_html, data, charset)
+    elif media_type.startswith("text/") or not media_type:
+        document = assemble([("", decode(data, charset)[0])])
+    else:
+        raise Skipped(f"it is {media_type}, and not HTML, PDF or text")
+    if not re.search(r"(?m)^(?!#+ ).*?\w", document.text):
+        raise Skipped("it is a scan, with no text" if document.unread else "it has no text")
+    heading, fields = re.match(r"\s*# +(.+)", document.text), document.fields
+    title = fields.get("title") or (heading[1].strip() if heading else "")
+    return WebPage(title, document.text.strip() + "\n", fields.get("author", ""), fields.get("published", ""))
+
+
+def _html(data: bytes, charset: str) -> Document:
+    from pipeline.read.convert import html
+
+    return html.convert(data, ".html", charset)

@@ -1,0 +1,40 @@
+"""What kind of source a file is, by its name, and how large each kind may be. It imports nothing slow."""
+
+from pipeline.vault.choices import SOURCE_FORMATS
+from pipeline.vault.layout import MAX_SOURCE_BYTES
+
+_CODE = """bash c cc clj cpp cs cxx dart el erl ex exs f90 go h hpp hs java jl js jsx kt lua m mjs ml nim php pl ps1
+    py r rb rs scala sh sql swift ts tsx zig zsh"""
+KINDS = {
+    **SOURCE_FORMATS,
+    **dict.fromkeys((".html", ".htm", ".xhtml"), "html"),
+    **dict.fromkeys((".vtt", ".srt"), "captions"),
+    **dict.fromkeys((".csv", ".tsv"), "table"),
+    **dict.fromkeys((".png", ".jpg", ".jpeg", ".gif", ".webp", ".tif", ".tiff", ".bmp"), "image"),
+    **{f".{suffix}": "code" for suffix in _CODE.split()},
+    ".pdf": "pdf",
+    ".docx": "docx",
+    ".epub": "epub",
+    ".ipynb": "notebook",
+}
+PLAIN = frozenset(SOURCE_FORMATS.values())
+"""Read as they are. Every other kind is converted first."""
+BINARY = frozenset(("pdf", "docx", "epub", "image"))
+MAX_DOCUMENT_BYTES = 200_000_000
+"""For the kinds whose bulk is pictures. Their text is held to the limit of any other source."""
+ORIGIN_SUFFIX = ".origin.json"
+"""Of the note in which `add` says where the file beside it came from."""
+
+
+def suffix_of(path: str) -> str:
+    _, dot, suffix = path.rpartition("/")[2].rpartition(".")
+    return f".{suffix.lower()}" if dot else ""
+
+
+def kind_of(path: str) -> str:
+    """Empty for a file that is not read."""
+    return KINDS.get(suffix_of(path), "")
+
+
+def size_limit(path: str, of_text: int = MAX_SOURCE_BYTES) -> int:
+    return MAX_DOCUMENT_BYTES if kind_of(path) in (*BINARY, "notebook") else of_text
