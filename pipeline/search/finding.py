@@ -60,7 +60,8 @@ def choose(db: sqlite3.Connection, question: str, scores: Scores, budget: int, l
 
 def _credit_passages(db: sqlite3.Connection, own: Mapping[int, float]) -> Scores:
     """A claim that only repeats its passage is found as that passage."""
-    units, scores = units_by_id(db, own), {}
+    units = units_by_id(db, own)
+    scores: Scores = {}
     for id_, score in own.items():
         for shown in passages_under(db, units[id_]) if _is_lifted(units[id_]) else [id_]:
             scores[shown] = max(scores.get(shown, 0), score)

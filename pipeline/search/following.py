@@ -34,7 +34,8 @@ def follow_links(db: sqlite3.Connection, question: str, query: str, scores: Scor
 
 def sources_named(db: sqlite3.Connection, text: str) -> dict[int, float]:
     """The sources whose name stands in `text`, not inside a longer name, each with how surely it is meant."""
-    words, named, at = tokens(text)[:1_000], {}, 0
+    words, at = tokens(text)[:1_000], 0
+    named: dict[int, float] = {}
     while at < len(words):
         sql = "SELECT name, source FROM names WHERE opening IN (?, ?) AND substr(?, 1, length(name) + 1) = name || ' '"
         rows = db.execute(
