@@ -1,6 +1,8 @@
 """Reduce the inline markup of Markdown and reStructuredText to plain words, keeping code and maths."""
 
 import re
+from collections.abc import Iterator
+from urllib.parse import unquote
 
 from pipeline.core.words import one_line
 
@@ -10,6 +12,8 @@ FENCED = r"^(?P<fence>`{3,})[^\n`]*\n.*?^(?P=fence)"
 """A fenced block, under the flags `m` and `s`."""
 WIKILINK = r"\[\[(?P<target>[^\[\]|]{1,200})(?:\|(?P<label>[^\[\]]{0,200}))?\]\]"
 LINK = r"\[(?P<text>[^\[\]]{0,300})\]\((?P<url><[^<>]{0,600}>|(?:[^()]|\([^()]{0,100}\)){0,600})\)"
+TAG = r"(?<!\S)#(?![\da-fA-F]{6}\b)(?P<tag>(?=[\w/-]{0,80}[^\W\d])\w[\w/-]{0,80})"
+"""As in Obsidian, but a colour is none."""
 
 _INLINE = re.compile(
     r":(?P<role>[a-z][\w:+-]{0,20}):`(?P<subject>[^`]{1,300})`"
@@ -20,10 +24,9 @@ _INLINE = re.compile(
     r"|\\(?P<escaped>[\\`*_\[\]#$<>|])"
     r"|(?<![\w*])(?P<mark>\*{1,3}|_|==)(?![\s*_])(?P<stressed>.{1,400}?)(?<![\s*])(?P=mark)(?![\w*])"
 )
-_COMMENT = re.compile(
-    rf"(?m)^[ \t>]*(?P<fence>```+|~~~+)(?s:.*?)(?:^[ \t>]*(?P=fence)|\Z)|{CODE}"
-    r"|(?P<comment>(?s:%%(?:(?!%%).){0,5000}+%%(?!\w)|<!--.{0,5000}?-->))"
-)
+_VERBATIM = rf"(?m)^[ \t>]*(?P<fence>```+|~~~+)(?s:.*?)(?:^[ \t>]*(?P=fence)|\Z)|{CODE}"
+_COMMENT = re.compile(_VERBATIM + r"|(?P<comment>(?s:%%(?:(?!%%).){0,5000}+%%(?!\w)|<!--.{0,5000}?-->))")
+_ANY_COMMENT = re.compile(_VERBATIM + r"|(?P<comment>(?s:%%(?:(?!%%).)*+%%(?![A-Za-z\d])|<!--(?:(?!<!--|-->).)*+-->))")
 _CONFLICT = re.compile(rf"(?ms){FENCED}|^<{{7}} ")
 _TEXT_ROLES = {"ref", "doc", "term", "abbr", "dfn", "sub", "sup", "emphasis", "strong"}
 
@@ -33,11 +36,22 @@ def plain(text: str) -> str:
     return one_line(_INLINE.sub(_unmark, one_line(re.sub(r"(?m)^[ \t]*(?:> ?)+(?=\s|[^\W\d]|$)", "", text))))
 
 
-def without_comments(markdown: str) -> str:
+def without_comments(markdown: str, *, any_length: bool = False) -> str:
     """A comment is not knowledge. Its line breaks stay, so that lines keep their numbers."""
     if "%%" not in markdown and "<!--" not in markdown:
         return markdown
-    return _COMMENT.sub(lambda found: "\n" * found[0].count("\n") if found["comment"] else found[0], markdown)
+    comment = _ANY_COMMENT if any_length else _COMMENT
+    return comment.sub(lambda found: "\n" * found[0].count("\n") if found["comment"] else found[0], markdown)
+
+
+def linked_notes(markdown: str) -> Iterator[str]:
+    """The names of the notes that it links to, and not of attachments or days."""
+    for link in re.finditer(rf"(?<!!)(?:{WIKILINK}|{LINK})", re.sub(CODE, "", markdown)) if "[" in markdown else ():
+        target = link["target"] or unquote(link["url"]).strip("<>")
+        name = target.partition("#")[0].rpartition("/")[2].removesuffix(".md").strip()
+        is_note = link["target"] or (":" not in target and ".md" in target)
+        if is_note and re.search(r"[^\W\d]{2}", name) and not re.search(r"\.\w{2,4}$", name):
+            yield name.replace("-", " ") if name.islower() and " " not in name else name
 
 
 def conflict_line(text: str) -> int:

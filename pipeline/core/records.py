@@ -1,6 +1,8 @@
 """The frozen data that passes between stages: sources, their sections, and claims."""
 
 import re
+import unicodedata
+from bisect import bisect_right
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Literal
@@ -10,6 +12,12 @@ Aspect = Literal["overview", "mechanism", "usage", "tradeoffs", "history"]
 TopicKind = Literal["concept", "entity"]
 
 _RETIRED = re.compile(r"\W*(rejected|withdrawn|superseded|replaced|obsolete|deprecated|abandoned|deferred)", re.I)
+CODE_TRAIL = " (source code)"
+"""After a language's name, it opens the trail of each section of a program."""
+
+
+def is_code(trail: tuple[str, ...]) -> bool:
+    return bool(trail) and trail[0].endswith(CODE_TRAIL)
 
 
 def is_retired(status: str) -> bool:
@@ -30,6 +38,18 @@ class Section:
     date: str
     time: str
     project: str
+    locators: tuple[tuple[int, str], ...] = ()
+    """The page, time, row or cell in force from each offset on. No request holds one, so they may shift freely."""
+
+    @property
+    def is_code(self) -> bool:
+        return is_code(self.trail)
+
+    def locator_at(self, offset: int) -> str:
+        if self.is_code:
+            return f"line {self.line + self.text.count(chr(10), 0, offset)}"
+        after = bisect_right(self.locators, offset, key=lambda locator: locator[0])
+        return self.locators[after - 1][1] if after else ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,11 +84,15 @@ class Source:
     is_log: bool = False
     warnings: tuple[str, ...] = ()
     faults: Faults = Faults()
+    tags: tuple[str, ...] = ()
+    aliases: tuple[str, ...] = ()
+    evidence: str = ""
+    """Equal for copies of one text. Empty under the first edition's rules, where links and copies mean nothing."""
 
     @property
     def name(self) -> str:
         """For pages only: a request never holds a file's name."""
-        return self.header.title or PurePosixPath(self.path).stem
+        return self.header.title or unicodedata.normalize("NFC", PurePosixPath(self.path).stem)
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,6 +127,8 @@ class Claim:
     """Its section's place in the document, and its own in the section."""
     maker: str
     """The model that extracted it."""
+    locator: str = ""
+    """Its page, time, row, cell or line, where `place` is its heading."""
 
     @property
     def order(self) -> tuple[str, str, str, tuple[int, int], str]:

@@ -9,6 +9,7 @@ from itertools import product
 from pipeline.backends import is_offline
 from pipeline.link.articles import Article, write_article
 from pipeline.link.connections import Connection, explain, relating_claims
+from pipeline.link.hints import synonyms, with_hints, without_copies
 from pipeline.link.reconcile import Standing, reconcile
 from pipeline.link.topics import Topic, TopicMap, gather_topics
 from pipeline.model.jobs import Job, together
@@ -36,9 +37,12 @@ def plan_pages(
     sources: Sequence[Summarized], settings: TopicSettings, records: NameRecords, limit: int = PART_CHARS
 ) -> Job[Linked]:
     """Decide which source and topic pages there are, and where."""
-    topics = yield from gather_topics([claim for source in sources for claim in source.claims], settings)
+    sources = with_hints(sources)
+    witnesses = without_copies(sources)
+    claims = [claim for source in witnesses for claim in source.claims]
+    topics = yield from gather_topics(claims, settings, synonyms(sources))
     standing = yield from reconcile(topics.topics, limit)
-    main_topics = {_main_topic(source, topics) for source in sources}
+    main_topics = {_main_topic(source, topics) for source in witnesses}
 
     def earns_page(topic: Topic) -> bool:
         # A model names topics on purpose. A key phrase needs more if it is one word, or stands in one source only.

@@ -44,7 +44,10 @@ class TopicMap:
         return list(dict.fromkeys(self.by_mention[m] for m in claim.topics if m in self.by_mention))
 
 
-def gather_topics(claims: Sequence[Claim], settings: TopicSettings) -> Job[TopicMap]:
+def gather_topics(
+    claims: Sequence[Claim], settings: TopicSettings, synonyms: Sequence[Sequence[str]] = ()
+) -> Job[TopicMap]:
+    """`synonyms` are names that a source says are one. Unlike those in the settings, they choose no title."""
     uses = Counter(mention for claim in claims for mention in claim.topics)
     spelled_apart = {name for names in settings.separate for name in names if _shares_key(name, names)}
 
@@ -61,7 +64,7 @@ def gather_topics(claims: Sequence[Claim], settings: TopicSettings) -> Job[Topic
         for one in keys_of(first)
         for other in keys_of(second)
     )
-    for names in settings.merge:
+    for names in (*settings.merge, *synonyms):
         for one, other in combinations(sorted(key for name in names for key in keys_of(name)), 2):
             groups.join(one, other)
     yield from _join_doubtful(keyed, groups)
@@ -70,11 +73,17 @@ def gather_topics(claims: Sequence[Claim], settings: TopicSettings) -> Job[Topic
     mentions: dict[str, Counter[Mention]] = defaultdict(Counter)
     for mention, key in keyed.items():
         mentions[groups.root(key)][mention] = uses[mention]
+    aliases = defaultdict(list)
+    for name in (name for names in synonyms for name in names):
+        aliases[groups.root(min(keys_of(name)))].append(name)
     gathered: dict[str, list[Claim]] = defaultdict(list)
     for claim in sorted(claims, key=lambda claim: (claim.order, claim.status, claim.source)):
         for root in {groups.root(keyed[mention]) for mention in claim.topics if mention in keyed}:
             gathered[root].append(claim)
-    topics = {root: _topic(mentions[root], keyed, gathered[root], titles.get(root)) for root in sorted(mentions)}
+    topics = {
+        root: _topic(mentions[root], keyed, gathered[root], titles.get(root), aliases[root])
+        for root in sorted(mentions)
+    }
     return TopicMap(list(topics.values()), {mention: topics[groups.root(key)] for mention, key in keyed.items()})
 
 
@@ -105,7 +114,9 @@ def _join_doubtful(keyed: dict[Mention, str], groups: "_Groups") -> Job[None]:
             groups.join(*pair)
 
 
-def _topic(mentions: Counter[Mention], keyed: dict[Mention, str], claims: list[Claim], title: str | None) -> Topic:
+def _topic(
+    mentions: Counter[Mention], keyed: dict[Mention, str], claims: list[Claim], title: str | None, aliases: list[str]
+) -> Topic:
     keys: Counter[str] = Counter()
     names: Counter[str] = Counter()
     kinds: Counter[TopicKind] = Counter()
@@ -115,6 +126,8 @@ def _topic(mentions: Counter[Mention], keyed: dict[Mention, str], claims: list[C
         names.update({name: uses, short: 0})
         kinds[mention.kind] += uses
     ranked = sorted(filter(None, names), key=lambda name: (name != title, -names[name], len(name), name))
+    spelled = {name.casefold() for name in ranked}
+    ranked += (name for name in aliases if name.casefold() not in spelled)
     distinct = {claim.id: claim for claim in claims}
     return Topic(
         keys=dict(keys),

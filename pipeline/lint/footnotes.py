@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from urllib.parse import unquote
 
 from pipeline.core.words import WORD, words
@@ -11,8 +11,13 @@ from pipeline.lint.notes import Notes
 from pipeline.pages.ownership import decode
 from pipeline.pages.pen import SNIPPET_QUOTE_CHARS
 from pipeline.pages.safe import unescape
+from pipeline.read.convert import convert
+from pipeline.read.converted import ConvertedCache, key_for
 from pipeline.read.sources import Skipped, Unreadable, load_bytes, source_text
-from pipeline.vault.layout import RAW, WIKI, Vault
+from pipeline.vault.finding import find_sources
+from pipeline.vault.formats import PLAIN, kind_of, suffix_of
+from pipeline.vault.layout import WIKI, Vault
+from pipeline.vault.settings import load_settings
 
 _FOOTNOTE = re.compile(
     r"(?m)^\[\^(?P<mark>[0-9a-f]{4,16})\]: “(?P<quote>.*)” — "
@@ -27,13 +32,14 @@ class Citation:
     source: str
     """Empty if the footnote's link leads to no source."""
     line: int
-    """In the source as it is now; 0 if the quote is not there."""
+    """In the source as it is now, or in the text converted from it; 0 if the quote is not there."""
     page_line: int
 
 
 class Citations:
     def __init__(self, vault: Vault, notes: Notes) -> None:
         self._vault, self._notes = vault, notes
+        self._edition = load_settings(vault).sources.edition
         self._words_of = cache(self._read_words)
 
     def of(self, page: str) -> dict[str, Citation]:
@@ -41,7 +47,7 @@ class Citations:
         text, cited = self._text(page), {}
         for found in _FOOTNOTE.finditer(text):
             quote = unescape(found["quote"])
-            source = self._source(found["wiki"] or unquote(found["url"]))
+            source = self._source(found["wiki"] or unquote(found["url"]), is_wikilink=bool(found["wiki"]))
             page_line = text.count("\n", 0, found.start()) + 1
             cited[found["mark"]] = Citation(quote, source, self._line(source, quote), page_line)
         return cited
@@ -59,11 +65,11 @@ class Citations:
     def _text(self, page: str) -> str:
         return decode(self._vault.read_bytes(page))
 
-    def _source(self, target: str) -> str:
+    def _source(self, target: str, *, is_wikilink: bool) -> str:
         """A footnote links to its source's page or, on that page, to the source."""
         path = re.sub(r"^(?:\.\./)+", "", target)
-        if path.startswith(f"{RAW}/"):
-            return path if target.startswith("..") or self._vault.is_file(path) else f"{path}.md"
+        if target.startswith("../../") or (is_wikilink and not path.startswith(f"{WIKI}/")):
+            return path if not is_wikilink or kind_of(path) else f"{path}.md"
         page = f"{WIKI}/sources/{path.rpartition('/')[2].removesuffix('.md')}.md"
         return self._notes.get(page).resource if self._vault.is_file(page) else ""
 
@@ -73,11 +79,25 @@ class Citations:
         at = joined.find(f" {' '.join(words(quote))}{' ' if len(quote) < SNIPPET_QUOTE_CHARS - 1 else ''}")
         return lines[joined.count(" ", 0, at)] if at >= 0 and lines else 0
 
+    @cached_property
+    def _sources(self) -> set[str]:
+        return set(find_sources(self._vault).paths)
+
+    @cached_property
+    def _converted(self) -> ConvertedCache:
+        return ConvertedCache(self._vault, lambda warning: None)
+
+    def _read(self, source: str) -> str:
+        data = load_bytes(self._vault, source)
+        if kind_of(source) in PLAIN:
+            return source_text(source, data, self._edition)[0]
+        entry = self._converted.get(key_for(source, data))
+        return (entry[1] if entry else convert(suffix_of(source), data)).text
+
     def _read_words(self, source: str) -> tuple[str, list[int]]:
         """Its words as the build reads them, and the line of each."""
         try:
-            is_source = source.startswith(f"{RAW}/") and ".." not in source.split("/")
-            text = source_text(source, load_bytes(self._vault, source))[0] if is_source else ""
+            text = self._read(source) if source in self._sources else ""
         except (Skipped, Unreadable):
             text = ""
         found = [

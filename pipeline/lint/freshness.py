@@ -50,7 +50,9 @@ def _sources(pages: Mapping[str, Note], expected: Expected) -> Iterator[Finding]
             yield Finding("uncompiled-source", path, 1, f"It has no page yet. {_BUILD}")
         elif path in expected.uncompiled:
             yield Finding("changed-source", path, 1, f"Its page is behind: {expected.uncompiled[path]}. {_BUILD}")
-    for path in compiled.keys() - set(expected.sources) - expected.unreadable.keys():
+    for path in expected.uncompiled.keys() - expected.sources.keys():
+        yield Finding("uncompiled-source", path, 1, f"It waits to be transcribed. {_BUILD}")
+    for path in compiled.keys() - {*expected.sources, *expected.unreadable, *expected.uncompiled}:
         yield Finding("deleted-source", compiled[path], 1, f"Its source {path} is gone, or has no text. {_BUILD}")
 
 

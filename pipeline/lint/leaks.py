@@ -28,7 +28,7 @@ def secrets_in_cache(vault: Vault) -> Iterator[Remark]:
 
 
 def secrets_in_skipped(vault: Vault, paths: Iterable[str]) -> Iterator[Remark]:
-    """A file under raw/ that is not compiled is committed all the same."""
+    """A file in a source folder that is not compiled is committed all the same."""
     for path in paths:
         is_small = vault.is_file(path) and not (vault.root / path).is_symlink() and vault.stat(path).st_size < 1_000_000
         if is_small and path.isprintable() and b"\0" not in (data := vault.read_bytes(path)):

@@ -14,7 +14,7 @@ from pipeline.lint.notes import HASH, Note
 from pipeline.pages.ownership import FRONT_MATTER, decode, is_generated, stamp_in, take_apart
 from pipeline.pages.page import as_list
 from pipeline.pages.safe import unescape
-from pipeline.vault.choices import SOURCE_SUFFIXES
+from pipeline.vault.formats import kind_of
 from pipeline.vault.layout import LOG, RAW, WIKI
 
 Fault = tuple[str, int, str]
@@ -96,9 +96,10 @@ def _page_faults(path: str, text: str, generated: bool) -> Iterator[Fault]:
 
 def _compiled_from(body: Body) -> str:
     """By the first link of a source's page, which unlike its front matter has the path exactly."""
-    target = next((target for target in body.links if target.startswith((f"(../../{RAW}/", f"[{RAW}/"))), "")
+    outside = (t for t in body.links if t.startswith(("(../../", "[")) and not t.startswith(f"[{WIKI}/"))
+    target = next(outside, "")
     path = target[1:].removeprefix("../../").replace(HASH, "#")
-    return f"{path}.md" if target[:1] == "[" and not path.lower().endswith(SOURCE_SUFFIXES) else path
+    return f"{path}.md" if target[:1] == "[" and not kind_of(path) else path
 
 
 def _line_of(text: str, words: str) -> int:

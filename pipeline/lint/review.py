@@ -11,6 +11,7 @@ from pipeline.link.linker import Linked
 from pipeline.link.topics import Topic
 from pipeline.lint.expected import Expected, Remark
 from pipeline.pages.page import Page, UserParts
+from pipeline.vault.formats import BINARY, PLAIN, kind_of
 from pipeline.vault.layout import INDEX, RAW, SETTINGS, WIKI
 from pipeline.vault.settings import Settings
 
@@ -32,7 +33,7 @@ def review(
     return Expected(
         stamps={page.path: page.stamp(UserParts()) for page in pages},
         sources={path: named.path for path, (_, named) in linked.sources.items()},
-        uncompiled={path: why for path, why in owed.items() if path in linked.sources},
+        uncompiled={path: why for path, why in owed.items() if path in linked.sources or kind_of(path) in BINARY},
         waiting=waiting,
         unreadable=dict(unreadable),
         dates={named.path: _dates(topic, linked) for topic, named in linked.pages.items()},
@@ -44,7 +45,8 @@ def review(
 
 
 def quoted(claim: Claim) -> str:
-    return f"“{shorten(claim.quote, 300)}” ({claim.source}:{claim.line}, {claim.date or 'undated'})"
+    where = f", {claim.locator}" if claim.locator else f":{claim.line}"
+    return f"“{shorten(claim.quote, 300)}” ({claim.source}{where}, {claim.date or 'undated'})"
 
 
 def mark_of(claim: Claim) -> str:
@@ -63,6 +65,11 @@ def gaps(linked: Linked) -> list[Topic]:
     return sorted((topic for topic in named if not is_explained(topic)), key=lambda topic: -len(topic.sources))
 
 
+def _line_in(path: str, line: int) -> int:
+    """The lines of converted text are not those of its file."""
+    return line if kind_of(path) in (*PLAIN, "code") else 1
+
+
 def _dates(topic: Topic, linked: Linked) -> dict[str, int]:
     current = (c for c in topic.claims if c.id not in linked.standing.ended_by and not is_retired(c.status))
     return dict(Counter(claim.date for claim in current if claim.date))
@@ -79,7 +86,12 @@ def _of_sources(linked: Linked) -> Iterator[Remark]:
             continue
         for line, size in source.coverage.uncovered:
             advice = "If they matter, say so under `What matters` in prompts/schema.md"
-            yield "uncovered", source.path, line, f"No claim rests on these {size:,} characters. {advice}."
+            yield (
+                "uncovered",
+                source.path,
+                _line_in(source.path, line),
+                f"No claim rests on these {size:,} characters. {advice}.",
+            )
         if not source.claims:
             yield "thin-page", named.path, 1, f"{source.path} gave no claims. Remove it if it holds nothing to keep."
 
@@ -124,4 +136,8 @@ def _gaps(linked: Linked) -> Iterator[Remark]:
     for topic in gaps(linked):
         first, page = topic.claims[0], linked.pages.get(topic)
         message = f"{len(topic.sources)} sources name “{topic.names[0]}”, and none explains it. Add one that does."
-        yield ("gap", page.path, 1, message) if page else ("gap", first.source, first.line, message)
+        yield (
+            ("gap", page.path, 1, message)
+            if page
+            else ("gap", first.source, _line_in(first.source, first.line), message)
+        )

@@ -13,3 +13,6 @@ class Transcript(Reply):
 @dataclass(frozen=True)
 class Transcribe(Request[Transcript]):
     name, role, shape = "transcribe", "extract", Transcript
+
+    is_page: bool = False
+    """Whether the picture is one of several pages."""

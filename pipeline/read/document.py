@@ -52,7 +52,4 @@ def assemble(
     if (text := redact(original)) == original:
         return document
     said = [*document.warnings, *[UNCLOSED_PRIVATE] * has_unclosed_private(original)]
-    hidden = text.split("\n")
-    # A definition's name is a place, and must not outlive its line.
-    kept = [(at, place) for at, place in marks if place not in lines[at] or place in hidden[at]]
-    return replace(document, lines=hidden, marks=kept, warnings=said, secret_lines=secret_lines(original))
+    return replace(document, lines=text.split("\n"), warnings=said, secret_lines=secret_lines(original))

@@ -1,6 +1,7 @@
 """Find what a source says about itself: YAML front matter, or a block of `Name: value` lines."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import yaml
@@ -38,10 +39,16 @@ class Fields:
     """Where the front matter stands, which is no part of the body."""
     start: int | None = None
     warnings: list[str] = field(default_factory=list)
+    lists: dict[str, list[str]] = field(default_factory=dict)
+
+    def items(self, *names: str) -> list[str]:
+        """Of fields that are lists, or values with commas between them."""
+        found = (item for name in names for item in self.lists.get(name) or self.values.get(name, "").split(","))
+        return [one_line(item).strip("\"'[]") for item in found]
 
 
-def find_fields(text: str) -> Fields:
-    fields = _front_matter(text)
+def find_fields(text: str, edition: int = 1) -> Fields:
+    fields = _front_matter(text, edition)
     if fields.hidden == (0, 0):
         for block in _FIELD_BLOCK.finditer(text[: NEAR_TOP * 3]):
             values = {key.lower(): one_line(value) for key, value in re.findall(rf"(?m)^{_FIELD}", block[1])}
@@ -50,8 +57,8 @@ def find_fields(text: str) -> Fields:
     return fields
 
 
-def make_header(fields: Fields, first_heading: str, file_stem: str) -> Header:
-    """Adds to the warnings of `fields` if the date cannot be read."""
+def make_header(fields: Fields, first_heading: str, file_stem: str, respell: Callable[[str], str] = str) -> Header:
+    """Adds to the warnings of `fields` if the date cannot be read. `respell` is for the ways of writing a date."""
     values = fields.values
     # A series' documents open with its initials and their number.
     series, serial = next(iter(values.items()), ("", ""))
@@ -67,7 +74,7 @@ def make_header(fields: Fields, first_heading: str, file_stem: str) -> Header:
     origins = (values.get(key, "") for key in ("source", "url", "origin"))
     return Header(
         title=shorten(f"{number}: {title}" if number else title, 200),
-        date=_date(fields) or find_date(file_stem) or find_date(title),
+        date=_date(fields, respell) or find_date(respell(file_stem)) or find_date(respell(title)),
         origin=next((origin for origin in origins if re.fullmatch(r"https?://\S{1,2000}", origin)), ""),
         status=shorten(plain(values.get("status", "")), 60),
         project=shorten(plain(values.get("project", "")), 100),
@@ -76,7 +83,7 @@ def make_header(fields: Fields, first_heading: str, file_stem: str) -> Header:
     )
 
 
-def _front_matter(text: str) -> Fields:
+def _front_matter(text: str, edition: int) -> Fields:
     found = _FRONT_MATTER.search(text[: NEAR_TOP + MAX_FRONT_MATTER_CHARS])
     above = text[: found.start()] if found else ""
     if (
@@ -90,7 +97,7 @@ def _front_matter(text: str) -> Fields:
     fields = Fields(hidden=found.span(), start=found.start())
     try:
         # BaseLoader leaves every value as text: `title: 1984` and an impossible date are no errors.
-        loaded = yaml.load(found[1], Loader=yaml.BaseLoader) or {}
+        loaded = yaml.load(_as_meant(found[1]) if edition > 1 else found[1], Loader=yaml.BaseLoader) or {}
     except (yaml.YAMLError, RecursionError):
         loaded = None
     if not isinstance(loaded, dict):
@@ -98,19 +105,29 @@ def _front_matter(text: str) -> Fields:
         loaded = {key: value.strip("\"' ") for key, value in re.findall(r"(?m)^([\w-]+):(.*)$", found[1])}
     for key, value in loaded.items():
         items = value if isinstance(value, list) else [value]
-        joined = ", ".join(item for item in items if isinstance(item, str) and item not in ("null", "~"))
-        fields.values[key.lower()] = one_line(joined.encode(errors="replace").decode())
+        texts = [i.encode(errors="replace").decode() for i in items if isinstance(i, str) and i not in ("null", "~")]
+        fields.values[key.lower()] = one_line(", ".join(texts))
+        fields.lists[key.lower()] = texts if isinstance(value, list) else []
     is_typical = not fields.warnings and all(map(str.islower, loaded)) and _MARKS_OF_A_HEADER & loaded.keys()
     if above.strip() and (re.search(r"(?m)^#+ ", above) or not is_typical):
         return Fields()  # only text between two rules
     return fields
 
 
-def _date(fields: Fields) -> str:
+def _as_meant(front_matter: str) -> str:
+    """Obsidian's Web Clipper puts values in double quotes and escapes no backslash, as in "C:\\Users"."""
+
+    def escaped(value: re.Match[str]) -> str:
+        return re.sub(r'(\\(?:[\\"](?!$)|u[\da-fA-F]{4}|U[\da-fA-F]{8}))|\\', lambda f: f[1] or "\\\\", value[0])
+
+    return re.sub(r'(?m)(?<=[:-] )".*"$', escaped, front_matter) if "\\" in front_matter else front_matter
+
+
+def _date(fields: Fields, respell: Callable[[str], str]) -> str:
     for key in _DATE_KEYS:
         if value := fields.values.get(key):
             try:
-                return parse_date(value)
+                return parse_date(respell(value))
             except ValueError as error:
                 fields.warnings.append(f"`{key}: {shorten(value, 40)}` {error}, and was ignored; write YYYY-MM-DD")
     return ""

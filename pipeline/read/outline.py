@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from itertools import accumulate
@@ -25,6 +26,8 @@ class Block:
     level: int = 0
     """Of a heading, from 1; 0 for any other block."""
     heading: str = ""
+    has_own_line: bool = True
+    """Whether the heading is a line of the text that says nothing else."""
 
 
 def markdown_blocks(text: str) -> list[Block]:
@@ -55,6 +58,13 @@ def text_blocks(text: str, *, hash_headings: bool) -> list[Block]:
         elif hash_headings:
             blocks[found.start()] = Block(found.start(), len(found["hashes"]), _label(found["hashed"]))
     return [blocks[start] for start in sorted(blocks)]
+
+
+def code_blocks(text: str, definitions: Mapping[int, str]) -> list[Block]:
+    """A program's paragraphs, with each definition as a heading."""
+    blocks = {found.end(): Block(found.end()) for found in re.finditer(r"\n(?:[ \t]*\n)+|\A", text)}
+    blocks |= {start: Block(start, 2, f"`{name}`", has_own_line=False) for start, name in definitions.items()}
+    return [blocks[start] for start in sorted(blocks) if start < len(text)]
 
 
 def _label(heading: str) -> str:

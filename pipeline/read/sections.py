@@ -1,8 +1,9 @@
 """Cut a text into sections at boundaries that its content chooses."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from bisect import bisect_right
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 
 from pipeline.core.digests import digest
@@ -33,7 +34,12 @@ class _Piece:
 
 
 def cut_sections(
-    text: str, blocks: Sequence[Block], header: Header, top: int, limit: int = SECTION_CHARS
+    text: str,
+    blocks: Sequence[Block],
+    header: Header,
+    top: int,
+    limit: int = SECTION_CHARS,
+    respell: Callable[[str], str] = str,
 ) -> tuple[tuple[Section, ...], bool]:
     """The sections, which together hold all of the text, and whether the text is a log of entries.
 
@@ -41,11 +47,15 @@ def cut_sections(
     text above `top`, where the header or the title stands.
     """
     sections, line, counted, is_log = [], 1, 0, False
+    entries = {block: respell(block.heading) for block in blocks if block.level and block.heading != header.title}
+    entries = {block: heading for block, heading in entries.items() if _opens_entry(heading, header)}
     for (entry, _), group in groupby(
-        _pieces(text, blocks, header, limit), lambda piece: (piece.entry, piece.start < top)
+        _pieces(text, blocks, entries, limit), lambda piece: (piece.entry, piece.start < top)
     ):
         pieces = list(group)
-        date, time, project = _entry_facts(text, pieces, header) if entry else (header.date, "", header.project)
+        date, time, project = (
+            _entry_facts(text, pieces, entries, header) if entry else (header.date, "", header.project)
+        )
         is_log = is_log or entry is not None
 
         def rank(_: _Piece, piece: _Piece) -> Rank:
@@ -65,7 +75,20 @@ def cut_sections(
     return tuple(sections), is_log
 
 
-def _pieces(text: str, blocks: Sequence[Block], header: Header, limit: int) -> Iterator[_Piece]:
+def with_locators(sections: Sequence[Section], marks: Sequence[tuple[int, str]]) -> tuple[Section, ...]:
+    """`marks` has the page or time in force from each line on, counted from 0."""
+
+    def located(section: Section) -> Section:
+        first = section.line - 1
+        starts = [0, *(found.end() for found in re.finditer("\n", section.text))]
+        low, high = (bisect_right(marks, line, key=lambda mark: mark[0]) for line in (first, first + len(starts) - 1))
+        within = marks[max(0, low - 1) : high]
+        return replace(section, locators=tuple((starts[max(0, line - first)], place) for line, place in within))
+
+    return tuple(map(located, sections) if marks else sections)
+
+
+def _pieces(text: str, blocks: Sequence[Block], entries: Container[Block], limit: int) -> Iterator[_Piece]:
     """The stretches that are never cut: blocks, or the sentences of a block too long to keep whole."""
     if not blocks or blocks[0].start > 0:
         blocks = [Block(0), *blocks]
@@ -74,7 +97,7 @@ def _pieces(text: str, blocks: Sequence[Block], header: Header, limit: int) -> I
     for block, following in pairwise([*blocks, Block(len(text))]):
         if block.level:
             headings = (*(above for above in headings if above.level < block.level), block)
-        entry = next((above for above in reversed(headings) if _opens_entry(above, header)), None)
+        entry = next((above for above in reversed(headings) if above in entries), None)
         natural = _UNDER_HEADING if under_heading else _HEADING - block.level if block.level else _BLOCK
         under_heading = block.level > 0 and not _body_of(text, _Piece(block.start, following.start, 0, headings, None))
         cuts = {block.start: natural}
@@ -96,20 +119,20 @@ def _inner_cuts(text: str, start: int, stop: int, limit: int) -> dict[int, int]:
 def _body_of(text: str, piece: _Piece) -> str:
     """A piece's text, less the line or lines of its heading."""
     body = text[piece.start : piece.stop]
-    if piece.headings and piece.headings[-1].start == piece.start:
+    if piece.headings and piece.headings[-1].start == piece.start and piece.headings[-1].has_own_line:
         body = re.sub(r"\A(?:\W+\n)?.*(?:\n[^\w\s]{3,}[ \t]*$)?", "", body, flags=re.M)
     return body.strip()
 
 
-def _opens_entry(block: Block, header: Header) -> bool:
+def _opens_entry(heading: str, header: Header) -> bool:
     """A heading with a date or, in a dated source, a time of day."""
-    if block.heading == header.title:
-        return False
-    return bool(find_date(block.heading) or (header.date and _TIME.search(block.heading)))
+    return bool(find_date(heading) or (header.date and _TIME.search(heading)))
 
 
-def _entry_facts(text: str, pieces: Sequence[_Piece], header: Header) -> tuple[str, str, str]:
-    headings = " ".join(block.heading for block in reversed(pieces[0].headings) if _opens_entry(block, header))
+def _entry_facts(
+    text: str, pieces: Sequence[_Piece], entries: Mapping[Block, str], header: Header
+) -> tuple[str, str, str]:
+    headings = " ".join(entries[block] for block in reversed(pieces[0].headings) if block in entries)
     time, project = _TIME.search(headings), _PROJECT.search(text, pieces[0].start, pieces[-1].stop)
     return (
         find_date(headings) or header.date,

@@ -1,72 +1,112 @@
-"""Find a vault's sources, and turn one into a header and sections."""
+"""Turn a source into a header and sections."""
 
+import re
 import unicodedata
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import accumulate
 from pathlib import PurePosixPath
-
-from bs4.dammit import UnicodeDammit
 
 from pipeline.core.digests import digest
 from pipeline.core.markup import conflict_line, without_comments
-from pipeline.core.records import Faults, Source
+from pipeline.core.records import CODE_TRAIL, Faults, Section, Source
 from pipeline.core.secrets import has_unclosed_private, redact, secret_lines
+from pipeline.read.convert import convert
+from pipeline.read.dates import is_date, respell_dates
 from pipeline.read.decoding import Skipped as Skipped
 from pipeline.read.decoding import Unreadable as Unreadable
-from pipeline.read.decoding import tidy as _tidy
+from pipeline.read.decoding import decode
+from pipeline.read.document import UNCLOSED_PRIVATE, Document
 from pipeline.read.header import NEAR_TOP, Fields, find_fields, make_header
-from pipeline.read.outline import Block, markdown_blocks, text_blocks
-from pipeline.read.sections import cut_sections
-from pipeline.vault.choices import SECTION_CHARS, SOURCE_FORMATS
-from pipeline.vault.layout import MAX_SOURCE_BYTES, RAW, Vault
+from pipeline.read.obsidian import own_names, transcript_times
+from pipeline.read.outline import Block, code_blocks, markdown_blocks, text_blocks
+from pipeline.read.sections import cut_sections, with_locators
+from pipeline.vault.choices import SECTION_CHARS
+from pipeline.vault.formats import PLAIN, kind_of, size_limit, suffix_of
+from pipeline.vault.layout import MAX_SOURCE_BYTES, Vault
+
+_FLUSH_ONLY = re.compile(r"(?:#+ .*\n\s*)*[*`]*FLUSH_(?:OK\b.*|ERROR\b.*(?:\n.+)*)")
+"""What claude-memory-compiler writes in place of an entry."""
 
 
 def load_bytes(vault: Vault, path: str) -> bytes:
-    file = vault.root / path
-    if PurePosixPath(path).suffix.lower() not in SOURCE_FORMATS:
-        raise Skipped(f"only {', '.join(SOURCE_FORMATS)} files are read")
-    if not path.isprintable() and any(unicodedata.category(char) in ("Cs", "Cc") for char in path):
-        raise Skipped("its name has control characters or is not valid Unicode; rename it")
+    """Of a file that `find_sources` listed."""
+    file, limit = vault.root / path, size_limit(path, MAX_SOURCE_BYTES)
+    if not kind_of(path):
+        raise Skipped(f"{suffix_of(path)} files are not read" if suffix_of(path) else "its name has no extension")
+    if re.search("[\ud800-\udfff]", path):
+        raise Skipped("its name is not valid Unicode; rename it")
     try:
-        if file.is_symlink() and not file.resolve().is_relative_to((vault.root / RAW).resolve()):
-            raise Skipped(f"it links to a file outside {RAW}/")
         if not file.is_file():
-            raise Skipped("it is not a regular file")
-        if file.stat().st_size > MAX_SOURCE_BYTES:
-            raise Unreadable(f"it is over the limit of {MAX_SOURCE_BYTES // 1_000_000} MB; split it")
-        return file.read_bytes()
-    except (OSError, RuntimeError) as error:  # a loop of links raises RuntimeError
-        raise Unreadable(f"it cannot be read: {getattr(error, 'strerror', error)}") from error
+            raise Skipped("it is a link that leads nowhere" if file.is_symlink() else "it is not a regular file")
+        if file.stat().st_size > limit:
+            raise Unreadable(f"it is over the limit of {limit // 1_000_000} MB; split it")
+        return vault.read_bytes(path)
+    except OSError as error:
+        raise Unreadable(f"it cannot be read: {error.strerror}") from error
 
 
-def read_source(path: str, data: bytes, section_chars: int = SECTION_CHARS) -> Source:
-    text, fields, secrets = source_text(path, data)
-    name = PurePosixPath(path)
-    format_ = SOURCE_FORMATS[name.suffix.lower()]
-    blocks = markdown_blocks(text) if format_ == "markdown" else text_blocks(text, hash_headings=format_ == "text")
-    first = next((block for block in blocks if block.level), Block(0))
-    title = first if first.level == 1 and first.start < NEAR_TOP else Block(0)
-    header = make_header(fields, title.heading, name.stem)
-    top = min((at for at in (fields.start, title.start if title.level else None) if at is not None), default=0)
-    sections, is_log = cut_sections(text, blocks, header, top, section_chars)
-    if not sections:
-        raise Skipped("it has no text")
-    faults = Faults(secrets, conflict_line(text))
-    return Source(path, header, digest(header.title, text.strip()), sections, is_log, tuple(fields.warnings), faults)
+def read_source(path: str, data: bytes, section_chars: int = SECTION_CHARS, edition: int = 1) -> Source:
+    if (kind := kind_of(path)) not in PLAIN:
+        return read_document(path, convert(suffix_of(path), data), section_chars, edition)
+    text, fields, secrets = source_text(path, data, edition)
+    blocks = markdown_blocks(text) if kind == "markdown" else text_blocks(text, hash_headings=kind == "text")
+    source = _source(path, text, fields, blocks, section_chars, edition)
+    source = replace(source, faults=Faults(secrets, conflict_line(text)))
+    if edition > 1 and kind == "markdown":
+        sections = with_locators(source.sections, transcript_times(text))
+        return own_names(replace(source, sections=sections), fields)
+    return source
 
 
-def source_text(path: str, data: bytes) -> tuple[str, Fields, tuple[int, ...]]:
+def read_document(path: str, document: Document, section_chars: int = SECTION_CHARS, edition: int = 1) -> Source:
+    text, fields = document.text, Fields(dict(document.fields), warnings=list(document.warnings))
+    if document.language:
+        starts = [0, *accumulate(len(line) + 1 for line in document.lines)]
+        blocks = code_blocks(text, {starts[line]: name for line, name in document.marks})
+    else:
+        blocks = markdown_blocks(text)
+        dated = (line for line in text[:NEAR_TOP].split("\n")[:12] if is_date(line))
+        fields.values.setdefault("created", next(dated, ""))
+    source = _source(path, text, fields, blocks, section_chars, max(edition, 2))
+    sections: Sequence[Section]
+    if document.language:
+        trail = f"{document.language}{CODE_TRAIL}"
+        sections = [replace(section, trail=(trail, *section.trail)) for section in source.sections]
+    else:
+        sections = with_locators(source.sections, document.marks)
+    facts = (*source.header.facts, *[("Transcribed by", document.transcriber)] * bool(document.transcriber))
+    # Only code keeps the lines of its file.
+    secrets = tuple(document.secret_lines if document.language else [1] * bool(document.secret_lines))
+    faults = Faults(secrets, conflict_line(text) if document.language else 0)
+    return replace(source, header=replace(source.header, facts=facts), sections=tuple(sections), faults=faults)
+
+
+def source_text(path: str, data: bytes, edition: int = 1) -> tuple[str, Fields, tuple[int, ...]]:
     """The body with each line where it was, the header's fields, and the lines on which a secret stood."""
-    decoded = UnicodeDammit(data, user_encodings=["utf-8"])
-    if decoded.unicode_markup is None or "\0" in decoded.unicode_markup:
-        raise Unreadable("it is not text in a known encoding; save it as UTF-8")
-    original = _tidy(decoded.unicode_markup)
+    original, warnings = decode(data)
     text = redact(original)
     secrets = tuple(secret_lines(original)) if text != original else ()
-    fields = find_fields(text)
-    if not (decoded.original_encoding or "").startswith("utf"):
-        fields.warnings.append(f"it is not UTF-8, and was read as {decoded.original_encoding}; save it as UTF-8")
-    if has_unclosed_private(original):
-        fields.warnings.append("a `<private>` is never closed, so all that follows it was left out")
+    fields = find_fields(text, edition)
+    fields.warnings += warnings + [UNCLOSED_PRIVATE] * has_unclosed_private(original)
     start, stop = fields.hidden
     text = text[:start] + "\n" * text.count("\n", start, stop) + text[stop:]
-    is_markdown = SOURCE_FORMATS[PurePosixPath(path).suffix.lower()] == "markdown"
-    return without_comments(text) if is_markdown else text, fields, secrets
+    return without_comments(text, any_length=edition > 1) if kind_of(path) == "markdown" else text, fields, secrets
+
+
+def _source(path: str, text: str, fields: Fields, blocks: list[Block], section_chars: int, edition: int) -> Source:
+    first = next((block for block in blocks if block.level), Block(0))
+    title = first if first.level == 1 and first.start < NEAR_TOP else Block(0)
+    respell = respell_dates if edition > 1 else str
+    header = make_header(fields, title.heading, unicodedata.normalize("NFC", PurePosixPath(path).stem), respell)
+    top = min((at for at in (fields.start, title.start if title.level else None) if at is not None), default=0)
+    sections, is_log = cut_sections(text, blocks, header, top, section_chars, respell)
+    sections = tuple(section for section in sections if not (is_log and _FLUSH_ONLY.fullmatch(section.text)))
+    if not sections:
+        raise Skipped("it has no text")
+    source = Source(path, header, digest(header.title, text.strip()), sections, is_log, tuple(fields.warnings))
+    if edition == 1:
+        return source
+    # Copies differ in their front matter, their title line and their line breaks.
+    body = text[: title.start] + text[title.start :].partition("\n")[2] if title.level and not is_log else text
+    return replace(source, evidence=digest(header.project, header.status, " ".join(body.split())))

@@ -53,6 +53,7 @@ def check_claims(source: Source, index: int, answer: Answer[Extraction]) -> tupl
             document=header.title or digest(section.text, length=12),
             position=(index if header.title else 0, start),
             maker=answer.maker,
+            locator=section.locator_at(start),
         )
         claims.setdefault(claim.id, claim)
     return sorted(claims.values(), key=lambda claim: claim.order), dropped

@@ -35,6 +35,9 @@ class Summarized:
     makers: tuple[str, ...]
     entries: tuple[str, ...]
     """The cache entries that this was made from. An empty one stands for a reply that is still owed."""
+    tags: tuple[str, ...] = ()
+    aliases: tuple[str, ...] = ()
+    evidence: str = ""
 
 
 def summarize_source(source: Source, limit: int = PART_CHARS) -> Job[Summarized]:
@@ -69,6 +72,9 @@ def summarize_source(source: Source, limit: int = PART_CHARS) -> Job[Summarized]
         waiting=answers.count(None),
         makers=tuple(sorted({answer.maker for answer in answers if answer})),
         entries=tuple(entries),
+        tags=source.tags,
+        aliases=source.aliases,
+        evidence=source.evidence,
     )
 
 

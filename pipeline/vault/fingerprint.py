@@ -1,11 +1,16 @@
 """Hashes that tell whether anything in a vault has changed. They import nothing slow."""
 
 from functools import cache
+from hashlib import file_digest
 from pathlib import Path
 
 import pipeline
 from pipeline.core.digests import digest, digest_bytes
-from pipeline.vault.layout import MAX_SOURCE_BYTES, NAMES, PROMPTS, QUESTIONS, RAW, REPLIES, SETTINGS, WIKI, Vault
+from pipeline.vault.finding import find_sources
+from pipeline.vault.formats import size_limit
+from pipeline.vault.layout import CONVERTED, NAMES, PROMPTS, QUESTIONS, REPLIES, SETTINGS, WIKI, Vault
+
+_STREAMED_BYTES = 1_000_000
 
 
 @cache
@@ -16,7 +21,11 @@ def code_digest() -> str:
 
 def inputs_digest(vault: Vault) -> str:
     """Of this program, the settings, the prompts and the sources."""
-    return digest(code_digest(), _contents(vault, [SETTINGS, *vault.files(PROMPTS), *vault.files(RAW)]))
+    found = find_sources(vault)
+    # What is skipped is not compiled, but lint looks in it for secrets.
+    unlinked = [path for path in found.skipped if not (vault.root / path).is_symlink()]
+    contents = _contents(vault, [SETTINGS, *vault.files(PROMPTS), *found.paths, *unlinked])
+    return digest(code_digest(), contents, found.skipped, found.failed, found.missing)
 
 
 def cache_digest(vault: Vault) -> str:
@@ -25,7 +34,7 @@ def cache_digest(vault: Vault) -> str:
 
 def cache_stats(vault: Vault) -> list[tuple[str, str]]:
     """A cache file is named by its content. Its size and time only show that it may have been damaged since."""
-    stats = ((path, vault.stat(path)) for path in (*vault.files(REPLIES), *vault.files(NAMES)))
+    stats = ((path, vault.stat(path)) for folder in (REPLIES, NAMES, CONVERTED) for path in vault.files(folder))
     return [(path, f"{stat.st_size} {stat.st_mtime_ns}") for path, stat in stats]
 
 
@@ -36,8 +45,13 @@ def wiki_digest(vault: Vault) -> str:
 def _contents(vault: Vault, paths: list[str]) -> list[tuple[str, str]]:
     def content(path: str) -> str:
         try:
-            is_read = vault.is_file(path) and vault.stat(path).st_size <= MAX_SOURCE_BYTES
-            return digest_bytes(vault.read_bytes(path)) if is_read else ""
+            size = vault.stat(path).st_size if vault.is_file(path) else None
+            if size is None or size > size_limit(path):
+                return ""
+            if size < _STREAMED_BYTES:
+                return digest_bytes(vault.read_bytes(path))
+            with (vault.root / path).open("rb") as file:
+                return file_digest(file, "sha256").hexdigest()
         except OSError as error:  # the build reports it
             return str(error.errno)
 

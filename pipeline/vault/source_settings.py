@@ -1,7 +1,33 @@
-"""The settings under [sources]: which files are compiled."""
+"""The settings under [sources]: which files are compiled, and how they are read."""
 
-from pipeline.vault.tables import Table
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+from pydantic_core import PydanticCustomError
+
+from pipeline.vault.finding import GENERATED, folder_path, ignoring
+from pipeline.vault.tables import Name, Table
+
+
+def _folder(name: str) -> str:
+    if folder_path(name) is None:
+        others = ", ".join(f"{folder}/" for folder in GENERATED)
+        raise PydanticCustomError("folder", f"Input should be a folder inside the vault, not hidden and not {others}")
+    return name
+
+
+def _pattern(pattern: str) -> str:
+    try:
+        ignoring([pattern])
+    except ValueError as error:
+        raise PydanticCustomError("pattern", "Input should be a pattern as in .gitignore") from error
+    return pattern
 
 
 class Sources(Table):
-    pass
+    edition: Annotated[int, Field(ge=1, le=2)] = 1
+    """Rules that change what an existing file's requests hold come in a new edition, which a vault must ask for."""
+    folders: list[Annotated[Name, AfterValidator(_folder)]] = []
+    ignore: list[Annotated[Name, AfterValidator(_pattern)]] = []
+    follow_links: bool = False
+    transcribe: bool = True

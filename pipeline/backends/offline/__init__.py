@@ -9,6 +9,7 @@ from pipeline.model.backend import Response
 from pipeline.model.capturing import Capture
 from pipeline.model.prompts import Call
 from pipeline.model.replies import Reply
+from pipeline.model.transcribing import Transcribe, Transcript
 
 _ANSWERS: dict[type, Callable[[Any], Reply]] = {
     requests.Extract: extracting.extract,
@@ -21,6 +22,7 @@ _ANSWERS: dict[type, Callable[[Any], Reply]] = {
     requests.Verify: judging.verify,
     requests.SuggestQuestions: writing.suggest_questions,
     Capture: capturing.capture,
+    Transcribe: lambda request: Transcript(transcript=""),  # only a dry run asks
 }
 
 

@@ -3,12 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from urllib.parse import unquote
 
 from pipeline.backends.offline.chunking import DOCUMENT_WORDS, Chunk, chunks
 from pipeline.backends.offline.lexicon import Lexicon
 from pipeline.backends.offline.passages import Passage
-from pipeline.core.markup import CODE, LINK, WIKILINK, plain
+from pipeline.core.markup import linked_notes, plain
 from pipeline.core.words import singular
 from pipeline.model.replies import NamedTopic
 
@@ -88,13 +87,7 @@ class KeyPhrases:
 
     def _linked(self, passage: Passage) -> Iterator[NamedTopic]:
         """The notes that the author linked to."""
-        for link in re.finditer(rf"(?<!!)(?:{WIKILINK}|{LINK})", re.sub(CODE, "", passage.quote)):
-            target = link["target"] or unquote(link["url"]).strip("<>")
-            name = target.partition("#")[0].rpartition("/")[2].removesuffix(".md").strip()
-            is_note = link["target"] or (":" not in target and ".md" in target)
-            is_worded = re.search(r"[^\W\d]{2}", name) and not re.search(r"\.\w{2,4}$", name)
-            if is_note and is_worded and name.lower() not in self._unfit:
-                yield self._named(name.replace("-", " ") if name.islower() and " " not in name else name)
+        return (self._named(name) for name in linked_notes(passage.quote) if name.lower() not in self._unfit)
 
     def _whole_title(self, title: str) -> NamedTopic | None:
         name = re.sub(r" \([^()]+\)$", "", title)

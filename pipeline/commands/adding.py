@@ -1,0 +1,135 @@
+"""`add`: copy a file or fetch a page into raw/, with where it came from and when."""
+
+import mimetypes
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+import yaml
+
+from pipeline.core.errors import BuildError
+from pipeline.core.secrets import redact
+from pipeline.pages.names import slug
+from pipeline.read.decoding import Skipped, Unreadable
+from pipeline.read.fetched import read_fetched
+from pipeline.read.origins import origin_note
+from pipeline.read.sources import load_bytes
+from pipeline.vault.finding import find_sources
+from pipeline.vault.formats import MAX_DOCUMENT_BYTES, ORIGIN_SUFFIX, kind_of, suffix_of
+from pipeline.vault.layout import RAW, WIKI, Vault
+from pipeline.web.fetching import Fetched, fetch
+
+_MAX_FETCHED_BYTES = MAX_DOCUMENT_BYTES // 2
+_MAX_NAME_BYTES = 180
+_DEVICE = re.compile(r"(?i)^(con|prn|aux|nul|(?:com|lpt)\d)(?=\.|$)")
+_TYPES = {"text/markdown": ".md", "text/vtt": ".vtt", "application/epub+zip": ".epub", "image/webp": ".webp"}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    origin: str
+    status: str
+    """added, present, skipped or failed."""
+    path: str = ""
+    reason: str = ""
+
+
+def add(vault: Vault, origins: list[str]) -> Iterator[Outcome]:
+    """One that cannot be added fails alone."""
+    sources = {(vault.root / path).resolve(): path for path in find_sources(vault).paths}
+    for origin in origins:
+        is_address = bool(re.match(r"[A-Za-z][\w+.-]+://", origin))
+        for name, stem in [(origin, "")] if is_address else _files(Path(origin).expanduser()):
+            shown = redact(name) if is_address else name
+            try:
+                path = _add_page(vault, name) if is_address else _add_file(vault, Path(name), stem, sources)
+            except (BuildError, Skipped, Unreadable, OSError) as error:
+                in_folder = isinstance(error, Skipped) and "/" in stem.removeprefix(f"{RAW}/")
+                reason = getattr(error, "strerror", None) or redact(str(error))
+                yield Outcome(shown, "skipped" if in_folder else "failed", reason=reason)
+            else:
+                yield Outcome(shown, "present" if (real := (vault.root / path).resolve()) in sources else "added", path)
+                sources[real] = path
+
+
+def _files(named: Path) -> list[tuple[str, str]]:
+    """Each with its path in the vault, less the extension. A folder keeps its shape."""
+    inside = Vault(named).files("") if named.is_dir() else []
+    parts = {str(named / path): [named.resolve().name, *path.split("/")] for path in inside} or {
+        str(named): [named.name]
+    }
+    return [
+        (file, "/".join((RAW, *map(_portable, folders), _portable(Path(name).stem))))
+        for file, (*folders, name) in parts.items()
+        if not name.endswith(ORIGIN_SUFFIX)
+    ]
+
+
+def _add_file(vault: Vault, file: Path, stem: str, sources: dict[Path, str]) -> str:
+    if file.is_dir() or not file.exists():
+        raise Unreadable("the folder is empty" if file.is_dir() else "there is no such file")
+    if (real := file.resolve()) in sources:
+        return sources[real]
+    if real.is_relative_to((vault.root / WIKI).resolve()):
+        raise Skipped("it is a page of this wiki, which is no evidence for itself")
+    if file.is_symlink() and stem.count("/") > 1:
+        raise Skipped("it is a link")
+    data = load_bytes(Vault(real.parent), real.name)
+    # The note is committed, so it does not spell out the home folder.
+    home = Path.home().resolve()
+    origin = f"~/{real.relative_to(home).as_posix()}" if real.is_relative_to(home) else real.as_posix()
+    return _keep(vault, stem, suffix_of(real.name), data, origin)
+
+
+def _add_page(vault: Vault, url: str) -> str:
+    fetched = fetch(url, typed=True, max_bytes=_MAX_FETCHED_BYTES)
+    address = urlsplit(fetched.url)
+    name = unquote(address.path).rstrip("/").rpartition("/")[2] or address.hostname or ""
+    if suffix := _suffix(fetched, name):
+        stem = name[: -len(suffix)] if suffix_of(name) == suffix else name
+        return _keep(vault, f"{RAW}/web/{_portable(stem)}", suffix, fetched.data, fetched.url)
+    page = read_fetched(fetched.data, fetched.media_type, fetched.charset)
+    stem, source = f"{RAW}/web/{slug(page.title or name)}", redact(fetched.url)
+    for path in vault.files(f"{RAW}/web"):  # the same text on another day is not saved again
+        if path.startswith(stem) and vault.is_file(path) and _body(vault.read_bytes(path)) == page.text.encode():
+            return path
+    # Not `created`: the day of fetching must not let a page supersede a decision.
+    fields = {"title": page.title, "source": source, "author": page.author, "published": page.published}
+    fields["retrieved"] = date.today().isoformat()
+    front = yaml.safe_dump({k: v for k, v in fields.items() if v}, allow_unicode=True, sort_keys=False, width=10_000)
+    return vault.add(stem, ".md", f"---\n{front}---\n\n{page.text}")
+
+
+def _body(saved: bytes) -> bytes:
+    return saved.replace(b"\r\n", b"\n").partition(b"\n---\n\n")[2]
+
+
+def _suffix(fetched: Fetched, name: str) -> str:
+    """Of a file that is kept as it came, so that citations can name its pages or times. Empty for a web page."""
+    if fetched.data.startswith(b"%PDF-"):
+        return ".pdf"
+    if "html" in fetched.media_type:
+        return ""
+    stated = _TYPES.get(fetched.media_type) or mimetypes.guess_extension(fetched.media_type) or ""
+    return next((suffix for suffix in (suffix_of(name), stated) if kind_of(suffix) not in ("", "html", "text")), "")
+
+
+def _keep(vault: Vault, stem: str, suffix: str, data: bytes, origin: str) -> str:
+    """Byte for byte, with the origin in a note beside it."""
+    if not data:
+        raise Skipped("it is empty")
+    path = vault.add(stem, suffix, data)
+    if not vault.is_file(path + ORIGIN_SUFFIX):
+        vault.add(path, ORIGIN_SUFFIX, origin_note(origin, date.today().isoformat()))
+    return path
+
+
+def _portable(name: str) -> str:
+    """As it was, less what Windows or Obsidian refuses. A date in it stays, because it dates the source."""
+    spaced = re.sub(r'[\x00-\x1f\x7f\ud800-\udfff#|^:\[\]<>"/\\?*]', " ", unicodedata.normalize("NFC", name))
+    cut = " ".join(spaced.split()).encode()[:_MAX_NAME_BYTES].decode(errors="ignore")
+    return _DEVICE.sub(r"\1_", cut.lstrip(". ~$").rstrip(". ")) or "untitled"
