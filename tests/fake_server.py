@@ -12,7 +12,7 @@ from tests.fake_model import FakeModel
 from tests.fake_web import Searched
 
 KEY = "fake-key"
-MODELS = {"claude-haiku-4-5", "claude-haiku-5-5", "claude-sonnet-5-6", "claude-opus-5-6"}
+MODELS = {"claude-haiku-4-5", "claude-haiku-5-5", "claude-sonnet-5-6", "claude-opus-5-6", "claude-novel-9"}
 PARAMETERS = {"model", "max_tokens", "messages", "system", "stream", "output_config", "tools", "container"}
 SCHEMA_WORDS = {"type", "properties", "required", "additionalProperties", "items", "enum", "description", "title"}
 KINDS = {

@@ -197,6 +197,6 @@ def test_a_kill_at_any_stage_leaves_no_torn_file(offline, tmp_path):
 
 
 def test_an_error_that_no_one_foresaw_fails_only_its_call(filled, monkeypatch):
-    monkeypatch.setattr("pipeline.backends.anthropic._usage", lambda usage: None + 1)
+    monkeypatch.setattr("pipeline.backends.anthropic.usage_of", lambda message: None + 1)
     failed = filled.build(code=1)["failed"]
     assert failed[0]["path"] == "raw/source-0.md" and "TypeError" in failed[0]["reason"]

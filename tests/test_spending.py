@@ -49,9 +49,9 @@ def test_a_cap_of_zero_stops_paid_calls_only(filled, server):
 
 
 def test_an_unknown_price_is_said_and_not_taken_as_zero(filled):
-    filled.edit("wikimake.toml", "haiku-5-5", "haiku-4-5")
+    filled.edit("wikimake.toml", "haiku-5-5", "novel-9")
     result = filled.build("summarize")
-    assert result.err.count("price of claude-haiku-4-5 is unknown") == 1
+    assert result.err.count("price of claude-novel-9 is unknown") == 1
     assert result["cost_usd"] > 0
 
 

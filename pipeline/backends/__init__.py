@@ -1,35 +1,57 @@
-"""What can answer a request. Each backend is imported only when a call needs it, because both are slow to load."""
+"""What can answer a request. Each backend is imported only when a call needs it, because they are slow to load."""
 
 import threading
+from collections.abc import Callable
 
 from pipeline.model.backend import Backend, Response
 from pipeline.model.prompts import Call, Engine
 from pipeline.model.requests import Role
+from pipeline.vault import model_settings
+from pipeline.vault.model_settings import STAGES, Stage, StageName
 from pipeline.vault.settings import Settings
 
 OFFLINE_MODEL = "offline-1"
 """Stands as the offline backend's model name. Raise it whenever that backend would answer differently."""
-MAX_TOKENS = 16_000
+MAX_TOKENS = model_settings.MAX_TOKENS
+_ROLES: tuple[Role, ...] = ("extract", "write")
 
 
-def engines_for(settings: Settings) -> dict[Role, Engine]:
-    def engine(role: Role) -> Engine:
-        if settings.backend == "offline":
+def engines_for(settings: Settings) -> dict[str, Engine]:
+    """By role, and by `stage/role` for a stage with settings of its own."""
+
+    def engine(role: Role, stage: Stage) -> Engine:
+        backend = stage.backend or settings.backend
+        if backend == "offline":
             return Engine("offline", OFFLINE_MODEL, {})
-        parameters = {"max_tokens": MAX_TOKENS, "effort": getattr(settings.effort, role)}
-        return Engine(settings.backend, getattr(settings.models, role), parameters)
+        # An effort that suits one backend's models is refused by another's.
+        effort = stage.effort or (getattr(settings.effort, role) if backend == settings.backend else None)
+        parameters = {"max_tokens": MAX_TOKENS, "effort": effort}
+        if backend == "openai":
+            parameters |= {"max_tokens": settings.openai.max_tokens, "extra_body": settings.openai.extra_body}
+        return Engine(backend, stage.model or getattr(settings.models, role), parameters)
 
-    return {"extract": engine("extract"), "write": engine("write")}
+    stages = {"": Stage()} | {f"{name}/": stage for name, stage in settings.stages.items()}
+    return {f"{prefix}{role}": engine(role, stage) for prefix, stage in stages.items() for role in _ROLES}
+
+
+def backend_of(settings: Settings, stage: StageName) -> str:
+    return settings.stages.get(stage, Stage()).backend or settings.backend
+
+
+def build_backends(settings: Settings) -> set[str]:
+    """Those that a build may send a request to."""
+    return {backend_of(settings, stage) for stage in STAGES[: STAGES.index("lint")]}
 
 
 def can_see(settings: Settings) -> bool:
     """Whether the model that reads sources takes pictures."""
-    return settings.backend == "anthropic"
+    backend = backend_of(settings, "read")
+    return backend == "anthropic" or (backend == "openai" and settings.openai.vision)
 
 
 def can_search(settings: Settings) -> bool:
-    """Whether the model that writes can search the web."""
-    return settings.backend in ("anthropic", "claude-cli")
+    """Whether the model that backfills can search the web."""
+    return backend_of(settings, "backfill") in ("anthropic", "claude-cli")
 
 
 def is_offline(maker: str) -> bool:
@@ -39,7 +61,8 @@ def is_offline(maker: str) -> bool:
 class Backends:
     """Sends each call to the backend that it names."""
 
-    def __init__(self) -> None:
+    def __init__(self, settings: Settings | None = None, warn: Callable[[str], None] = lambda _: None) -> None:
+        self._settings, self._warn = settings or Settings(), warn
         self._open: dict[str, Backend] = {}
         self._lock = threading.Lock()
 
@@ -49,15 +72,22 @@ class Backends:
     def get(self, name: str) -> Backend:
         with self._lock:
             if name not in self._open:
-                self._open[name] = _load(name)
+                self._open[name] = self._load(name)
             return self._open[name]
 
+    def _load(self, name: str) -> Backend:
+        if name == "anthropic":
+            from pipeline.backends.anthropic import AnthropicBackend
 
-def _load(name: str) -> Backend:
-    if name == "anthropic":
-        from pipeline.backends.anthropic import AnthropicBackend
+            return AnthropicBackend(self._settings.timeout)
+        if name == "openai":
+            from pipeline.backends.openai import OpenAIBackend
 
-        return AnthropicBackend()
-    from pipeline.backends.offline import OfflineBackend
+            return OpenAIBackend(self._settings.openai, self._settings.timeout)
+        if name == "claude-cli":
+            from pipeline.backends.claude_cli import ClaudeBackend
 
-    return OfflineBackend()
+            return ClaudeBackend(self._settings.timeout, self._warn)
+        from pipeline.backends.offline import OfflineBackend
+
+        return OfflineBackend()

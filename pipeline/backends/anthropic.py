@@ -1,42 +1,34 @@
 """The Anthropic API, through its SDK, with structured output."""
 
 from base64 import b64encode
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 import anthropic
 import httpx2
+from anthropic.types import Message
 
+from pipeline.backends import deadline
 from pipeline.backends.anthropic_web import pages_in, web_tools
-from pipeline.model.backend import CallFailed, Response, Usage
+from pipeline.backends.faults import Service, stopped
+from pipeline.model.backend import CallFailed, Response, Usage, cached_usage
 from pipeline.model.prompts import Call
 from pipeline.model.replies import schema_of
 from pipeline.model.searching import MAX_PAUSES, distinct, searches_of
-from pipeline.vault.layout import SETTINGS
+from pipeline.vault.settings import TIMEOUT
 
+ANTHROPIC = Service("Anthropic", "check ANTHROPIC_API_KEY")
 _SILENCE_SECONDS = 180
-_STOPS = {
-    "max_tokens": "the reply was cut off at the token limit",
-    "refusal": "the model refused",
-    "model_context_window_exceeded": "the request is too large for the model",
-    "schema_enforcement_failed": "the reply does not fit its schema",
-    "pause_turn": "the model was still searching after its last turn",
-}
 
 
 class AnthropicBackend:
-    def __init__(self) -> None:
-        try:
-            # Retries belong to the caller, which checks the budget before each.
-            self._client = anthropic.Anthropic(max_retries=0, timeout=_SILENCE_SECONDS)
-        except anthropic.AnthropicError as error:
-            raise CallFailed(f"Anthropic credentials: {error}", "build", reached=False) from error
-        if not (self._client.api_key or self._client.auth_token or self._client.credentials):
-            raise CallFailed("no Anthropic credentials; set ANTHROPIC_API_KEY", "build", reached=False)
+    def __init__(self, timeout: float = TIMEOUT) -> None:
+        self._client = open_client(timeout)
 
     def send(self, call: Call) -> Response:
-        arguments, usage, blocks = _arguments(call), Usage(), []
+        arguments, usage, blocks = arguments_of(call), Usage(), []
         for _ in range(MAX_PAUSES + 1):
             message, usage = self._turn(call, arguments, usage)
             blocks += message.content
@@ -45,55 +37,55 @@ class AnthropicBackend:
             arguments = _resumed(call, arguments, message, usage)
         return replace(response_of(message, usage), pages=distinct(pages_in(blocks)))
 
-    def _turn(self, call: Call, arguments: dict[str, Any], before: Usage) -> tuple[anthropic.types.Message, Usage]:
-        usage, message = before, None
+    def _turn(self, call: Call, arguments: dict[str, Any], before: Usage) -> tuple[Message, Usage]:
+        usage = before
         try:
-            with self._client.messages.stream(**arguments) as stream:
+            with translated(call), self._client.messages.stream(**arguments) as stream:
+                message = None
                 for event in stream:
                     if event.type in ("message_start", "message_delta"):
-                        usage = before + _usage(stream.current_message_snapshot.usage)
+                        usage = before + usage_of(stream.current_message_snapshot)
                     elif event.type == "message_stop":
                         message = stream.current_message_snapshot
-        except anthropic.APIStatusError as error:
-            failure = _refused(call, error, usage)
+        except CallFailed as failure:
             failure.usage = usage
-            raise failure from error
-        except (anthropic.APIConnectionError, httpx2.TransportError) as error:
-            reached = not isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout)
-            reason = f"the connection to Anthropic failed ({error.__cause__ or error})"
-            raise CallFailed(reason, "retry", usage=usage, reached=reached) from error
-        except anthropic.AnthropicError as error:
-            raise CallFailed(f"Anthropic: {error}", "build", usage=usage) from error
-        except ValueError as error:
-            raise CallFailed(f"the reply's stream is garbled ({error})", "retry", usage=usage) from error
+            raise
         if message is None:
             raise CallFailed("the reply's stream ended early", "retry", usage=usage)
         return message, usage
 
 
-def response_of(message: anthropic.types.Message, usage: Usage) -> Response:
-    if message.stop_reason != "end_turn":
-        reason = _STOPS.get(str(message.stop_reason), f"the reply stopped at {message.stop_reason}")
-        raise CallFailed(reason, "request", usage=usage)
-    texts = [block.text for block in message.content if block.type == "text"]
-    return Response(texts[-1] if texts else "", usage)
+def open_client(timeout: float) -> anthropic.Anthropic:
+    http = anthropic.DefaultHttpxClient(event_hooks=deadline.hooks(timeout))
+    try:
+        # Retries belong to the caller, which checks the budget before each.
+        client = anthropic.Anthropic(max_retries=0, timeout=min(timeout, _SILENCE_SECONDS), http_client=http)
+    except anthropic.AnthropicError as error:
+        raise CallFailed(f"Anthropic credentials: {error}", "build", reached=False) from error
+    if not (client.api_key or client.auth_token or client.credentials):
+        raise CallFailed("no Anthropic credentials; set ANTHROPIC_API_KEY", "build", reached=False)
+    return client
 
 
-def _resumed(call: Call, arguments: dict[str, Any], paused: anthropic.types.Message, usage: Usage) -> dict[str, Any]:
-    """The limits hold for each request to the API, so what is used up is taken off them."""
-    said = [block.to_dict(mode="json", exclude_none=True) for block in paused.content]
-    for block in said:
-        block.pop("parsed_output", None)  # the SDK's own addition
-    return {
-        **arguments,
-        **({"container": paused.container.id} if paused.container else {}),
-        "messages": [*arguments["messages"], {"role": "assistant", "content": said}],
-        "max_tokens": max(1, call.engine.parameters["max_tokens"] - int(usage.output)),
-        "tools": web_tools(call.request, usage.searches),
-    }
+@contextmanager
+def translated(call: Call | None) -> Iterator[None]:
+    """Turn whatever the SDK raises into CallFailed."""
+    try:
+        yield
+    except anthropic.APIStatusError as error:
+        said, wait = error.api_message or error.message, error.response.headers.get("retry-after", "")
+        raise ANTHROPIC.refusal(call, error.status_code, said, error.error_code or "", wait) from error
+    except (anthropic.APIConnectionError, httpx2.TransportError) as error:
+        reached = not isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout)
+        reason = f"the connection to Anthropic failed ({error.__cause__ or error})"
+        raise CallFailed(reason, "retry", reached=reached) from error
+    except anthropic.AnthropicError as error:
+        raise CallFailed(f"Anthropic: {error}", "build") from error
+    except ValueError as error:
+        raise CallFailed(f"the reply's stream is garbled ({error})", "retry") from error
 
 
-def _arguments(call: Call) -> dict[str, Any]:
+def arguments_of(call: Call) -> dict[str, Any]:
     output: dict[str, Any] = {"format": {"type": "json_schema", "schema": schema_of(call.request.shape)}}
     if effort := call.engine.parameters["effort"]:
         output["effort"] = effort
@@ -110,6 +102,20 @@ def _arguments(call: Call) -> dict[str, Any]:
     return arguments
 
 
+def response_of(message: Message, usage: Usage) -> Response:
+    if message.stop_reason != "end_turn":
+        raise stopped(str(message.stop_reason), usage)
+    texts = [block.text for block in message.content if block.type == "text"]
+    return Response(texts[-1] if texts else "", usage)
+
+
+def usage_of(message: Message) -> Usage:
+    usage = message.usage
+    written, read = usage.cache_creation_input_tokens or 0, usage.cache_read_input_tokens or 0
+    searches = usage.server_tool_use.web_search_requests if usage.server_tool_use else 0
+    return cached_usage(usage.input_tokens, written, read, usage.output_tokens, searches or 0)
+
+
 def _content(call: Call) -> str | list[dict[str, Any]]:
     if not (picture := call.request.picture):
         return call.user
@@ -117,25 +123,15 @@ def _content(call: Call) -> str | list[dict[str, Any]]:
     return [{"type": "image", "source": source}, {"type": "text", "text": call.user}]
 
 
-def _usage(usage: anthropic.types.Usage) -> Usage:
-    cached = 1.25 * (usage.cache_creation_input_tokens or 0) + 0.1 * (usage.cache_read_input_tokens or 0)
-    searches = usage.server_tool_use.web_search_requests if usage.server_tool_use else 0
-    return Usage(usage.input_tokens + cached, usage.output_tokens, searches)
-
-
-def _refused(call: Call, error: anthropic.APIStatusError, usage: Usage) -> CallFailed:
-    status, said = error.status_code, error.api_message or error.message
-    if status in (401, 403):
-        return CallFailed(f"Anthropic rejected the credentials ({said}); check ANTHROPIC_API_KEY", "build")
-    if status == 404:
-        fix = f"check `{call.request.role}` under [models] in {SETTINGS}"
-        return CallFailed(f"Anthropic does not know the model {call.engine.model}; {fix}", "build")
-    if status == 402 or error.error_code == "enforced_spend_limit_reached":
-        return CallFailed(f"the Anthropic account is at its spend limit ({said})", "build")
-    # An error inside a stream comes with the stream's own 200.
-    if status in (200, 408, 409, 429) or status >= 500:
-        wait = 0.0
-        with suppress(ValueError):
-            wait = float(error.response.headers.get("retry-after", ""))
-        return CallFailed(f"Anthropic is busy or failing ({status}: {said})", "retry", usage=usage, wait=wait)
-    return CallFailed(f"Anthropic refused the request ({status}: {said})", "request")
+def _resumed(call: Call, arguments: dict[str, Any], paused: Message, usage: Usage) -> dict[str, Any]:
+    """The limits hold for each request to the API, so what is used up is taken off them."""
+    said = [block.to_dict(mode="json", exclude_none=True) for block in paused.content]
+    for block in said:
+        block.pop("parsed_output", None)  # the SDK's own addition
+    return {
+        **arguments,
+        **({"container": paused.container.id} if paused.container else {}),
+        "messages": [*arguments["messages"], {"role": "assistant", "content": said}],
+        "max_tokens": max(1, call.engine.parameters["max_tokens"] - int(usage.output)),
+        "tools": web_tools(call.request, usage.searches),
+    }

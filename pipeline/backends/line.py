@@ -26,7 +26,8 @@ class Line:
     def __init__(self, vault: Vault, settings: Settings, warn: Callable[[str], None]) -> None:
         (vault.root / LOCAL).mkdir(parents=True, exist_ok=True)
         self.prompts = Prompts(vault, engines_for(settings))
-        self.caller = Caller(Backends(), ReplyCache(vault, warn, ASKED), Budget(vault, settings, warn))
+        cache, budget = ReplyCache(vault, warn, ASKED), Budget(vault, settings, warn)
+        self.caller = Caller(Backends(settings, warn), cache, budget, prompts=self.prompts)
 
     def ask(self, request: Request[R]) -> Answer[R]:
         call, cache = self.prompts.render(request), self.caller.cache

@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 
-from pipeline.backends import Backends, engines_for
+from pipeline.backends import Backends, build_backends, engines_for
 from pipeline.build.answers import Answers, OnMiss
 from pipeline.build.interrupts import on_interrupt
 from pipeline.build.last_build import GoodBuild, last_good_build, record_good_build
@@ -38,10 +38,13 @@ class Mode:
     writes: bool
     deep: bool = False
     """Whether lint's own requests may be sent."""
+    catalogs: bool = False
+    """Whether the search index is updated though no page is written."""
 
 
 BUILD, FROZEN, MEND = Mode("call", writes=True), Mode("fail", writes=True), Mode("pass", writes=True)
 DRY_RUN, SURVEY, DEEP = Mode("guess", writes=False), Mode("pass", writes=False), Mode("pass", writes=False, deep=True)
+REINDEX = Mode("pass", writes=False, catalogs=True)
 
 
 class Session:
@@ -67,7 +70,7 @@ class Session:
         self._inputs = ""
         self._source_warnings: list[str] = []
 
-    def begin(self) -> None:
+    def begin(self, *, resume: bool = True) -> None:
         self._inputs = inputs_digest(self.vault)
         self.prompts = Prompts(self.vault, engines_for(self.settings))
         for warning in self.prompts.warnings:
@@ -75,16 +78,17 @@ class Session:
         self._held.enter_context(on_interrupt(self._drain))
         if self.mode.writes or self.mode.deep:
             self._held.enter_context(locked(self.vault, self.progress.say, self.interrupted))
-        self.settled = self._resume_last_build()
+        self.settled = resume and self._resume_last_build()
         if self.settled:
             return
         # Only now: while this build waited, another may have added to the cache and to the day's spend.
         self.cache = ReplyCache(self.vault, self.warn)
         self.names = NameRecords(self.vault, self.shelf.is_users)
-        self.caller = Caller(Backends(), self.cache, Budget(self.vault, self.settings, self.warn))
+        backends, budget = Backends(self.settings, self.warn), Budget(self.vault, self.settings, self.warn)
+        self.caller = Caller(backends, self.cache, budget, prompts=self.prompts)
         self.answers = Answers(self.prompts, self.caller, self.report)
         # With nothing cached, a frozen build would empty the pages and a paid one would buy them again.
-        costly = self.mode.writes and (self.mode != BUILD or self.settings.backend != "offline")
+        costly = self.mode.writes and (self.mode != BUILD or build_backends(self.settings) != {"offline"})
         if costly and not self.cache.paths and not self.names.files and any(self.shelf.generated()):
             raise BuildError(
                 f"{WIKI}/ has pages, but {CACHE}/ is missing or empty, so every call would be paid for again. "
@@ -147,7 +151,7 @@ class Session:
     def _resume_last_build(self) -> bool:
         """If the vault is exactly as the last good build left it, take that build's results for this one's."""
         # A survey is run for what only the stages can tell, such as which cache entries are in use.
-        last = None if self.mode in (SURVEY, DEEP) else last_good_build(self.vault)
+        last = None if self.mode in (SURVEY, DEEP, REINDEX) else last_good_build(self.vault)
         if not last or not last.fingerprint.startswith(self._inputs):
             return False
         state = self._state()

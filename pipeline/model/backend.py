@@ -1,10 +1,15 @@
 """The one interface to whatever answers requests."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import Literal, Protocol
 
 from pipeline.model.prompts import Call
 from pipeline.model.searching import WebPage
+
+CHARS_PER_TOKEN = 3.5
+"""For estimates, and for a server that does not say what it used."""
+CACHE_WRITE, CACHE_READ = 1.25, 0.1
+"""What a token that is written to Anthropic's prompt cache, or read from it, is billed as."""
 
 
 @dataclass(frozen=True)
@@ -14,9 +19,18 @@ class Usage:
     input: float = 0
     output: float = 0
     searches: int = 0
+    saved: float = 0
+    """What the weighting took off the input."""
+    usd: float = 0
+    """The cost, if the backend has worked it out itself."""
 
     def __add__(self, other: "Usage") -> "Usage":
-        return Usage(self.input + other.input, self.output + other.output, self.searches + other.searches)
+        return Usage(*(one + more for one, more in zip(astuple(self), astuple(other), strict=True)))
+
+
+def cached_usage(fresh: int, written: int, read: int, output: int, searches: int) -> Usage:
+    billed = CACHE_WRITE * written + CACHE_READ * read
+    return Usage(fresh + billed, output, searches, saved=written + read - billed)
 
 
 @dataclass(frozen=True)
@@ -38,9 +52,11 @@ class CallFailed(Exception):
         usage: Usage | None = None,
         wait: float = 0,
         reached: bool = True,
+        cause: Literal["", "busy", "cut", "overflow"] = "",
     ) -> None:
+        """A `busy` service slows every worker. A reply `cut` short, or a request's `overflow`, calls for less."""
         super().__init__(reason)
-        self.scope, self.usage, self.wait, self.reached = scope, usage or Usage(), wait, reached
+        self.scope, self.usage, self.wait, self.reached, self.cause = scope, usage or Usage(), wait, reached, cause
 
 
 class Backend(Protocol):

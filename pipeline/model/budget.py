@@ -1,105 +1,149 @@
 """Keep spending under the caps for a build and for a day, with calls in flight."""
 
-import json
 import threading
+import uuid
 from collections import defaultdict
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from datetime import date
 
-from pipeline.model.backend import CallFailed, Usage
+from pipeline.model.backend import CACHE_WRITE, CallFailed, Usage
+from pipeline.model.ledger import LEDGER as LEDGER
+from pipeline.model.ledger import Ledger, Row, rows_of
+from pipeline.model.prices import Prices
 from pipeline.model.prompts import Call
 from pipeline.model.searching import MAX_PAUSES, PAGE_TOKENS, searches_of
-from pipeline.vault.layout import LOCAL, SETTINGS, Vault
-from pipeline.vault.settings import Price, Settings
+from pipeline.model.stages import stage_of
+from pipeline.vault.layout import SETTINGS, Vault
+from pipeline.vault.settings import Settings
 
-LEDGER = f"{LOCAL}/spend.jsonl"
-_PRICES = {
-    "claude-haiku-5-5": Price(input=0.10, output=0.50),
-    "claude-sonnet-5-6": Price(input=2, output=10),
-    "claude-opus-5-6": Price(input=4, output=20),
-}
-_CACHE_WRITE = 1.25
-_SEARCH_USD = 0.01
+BATCH_SHARE = 0.5
+_PICTURE_TOKENS = 5_000
+_CLAUDE_TURNS = 4
+"""How often `claude` goes on by itself with a reply that was cut off."""
 
 
 def spend_by_day(vault: Vault) -> dict[str, float]:
     """What this machine has spent on the vault."""
     days: dict[str, float] = defaultdict(float)
-    with suppress(FileNotFoundError):
-        for line in vault.read_bytes(LEDGER).splitlines():
-            with suppress(ValueError, KeyError, TypeError):  # a killed build may leave half a line
-                row = json.loads(line)
-                days[row["day"]] += row["usd"]
+    for row in rows_of(vault):
+        days[row.day] += row.usd
     return dict(days)
 
 
 def most_usage(call: Call) -> Usage:
     # No token is shorter than a byte.
     size = call.chars + len((call.system + call.user).encode()) - len(call.system + call.user)
+    size += _PICTURE_TOKENS if call.request.picture else 0
     output = call.engine.parameters.get("max_tokens", 0)
-    if not (searches := searches_of(call.request)):
-        return Usage(size * _CACHE_WRITE, output)
-    # After each search and each fetch, the model reads the whole conversation again.
-    readings = 2 * searches + 1
-    return Usage(readings * (size * _CACHE_WRITE + searches * PAGE_TOKENS), output, searches + MAX_PAUSES)
+    if searches := searches_of(call.request):
+        # After each search and each fetch, the model reads the whole conversation again.
+        readings = 2 * searches + 1
+        return Usage(readings * (size * CACHE_WRITE + searches * PAGE_TOKENS), output, searches + MAX_PAUSES)
+    turns = _CLAUDE_TURNS if call.engine.backend == "claude-cli" else 1
+    return Usage(turns * (size + (turns - 1) * output / 2) * CACHE_WRITE, turns * output)
 
 
 class Budget:
-    """A call starts only if the caps would hold were it, and every call in flight, to cost the most it can."""
+    """A call starts only if the caps would hold were it, and every call in flight, to cost the most it can.
+
+    That goes for other processes' calls too, which this one knows of from the ledger.
+    """
 
     def __init__(self, vault: Vault, settings: Settings, warn: Callable[[str], None]) -> None:
-        self._vault, self._caps, self._warn = vault, settings.max_cost, warn
-        self._prices = _PRICES | settings.prices
-        self._days = defaultdict(float, spend_by_day(vault))
-        self._held: dict[str, float] = {}
+        self._caps, self._ledger = settings.max_cost, Ledger(vault)
+        self._held: dict[str, list[Row]] = {}
         self._changed = threading.Condition()
+        self.prices = Prices(settings, warn)
         self.spent = 0.0
+        self.used = Usage()
 
     def cost(self, call: Call, usage: Usage) -> float:
-        model = call.engine.model
-        if call.engine.backend == "offline":
-            return 0
-        if model not in self._prices:
-            self._prices[model] = max(self._prices.values(), key=lambda price: price.output)
-            self._warn(
-                f"The price of {model} is unknown, so it is counted as the dearest known model. "
-                f'Set `input` and `output` under [prices."{model}"] in {SETTINGS}.'
-            )
-        price = self._prices[model]
-        return (usage.input * price.input + usage.output * price.output) / 1e6 + usage.searches * _SEARCH_USD
+        return self.prices.cost(call.engine.backend, call.engine.model, usage)
 
     def reserve(self, call: Call) -> None:
         """Wait until there is room for `call`. Raises CallFailed if there never will be."""
-        most = self.cost(call, most_usage(call))
+        if call.engine.backend == "offline":
+            return
+        row = self._row(call)
         with self._changed:
-            while most and (cap := self._passed_cap(most + sum(self._held.values()))):
+            while cap := self._hold([row])[1]:
                 if not self._held:
                     raise CallFailed(cap, "build", reached=False)
                 self._changed.wait()
-            self._held[call.key] = most
+            self._held.setdefault(call.key, []).append(row)
 
     def settle(self, call: Call, usage: Usage) -> None:
-        cost, today = self.cost(call, usage), date.today().isoformat()
+        if call.engine.backend == "offline":
+            return
         with self._changed:
-            del self._held[call.key]
-            self.spent += cost
-            self._days[today] += cost
+            row = self._held[call.key].pop()
+            if not self._held[call.key]:
+                del self._held[call.key]
             self._changed.notify_all()
-            if cost:
-                row = {"day": today, "request": call.request.name, "model": call.engine.model, "usd": cost}
-                with (self._vault.root / LEDGER).open("a", encoding="utf-8") as ledger:
-                    ledger.write("\n" + json.dumps(row))
+            self.settle_rows([(row, usage)])
 
-    def _passed_cap(self, more: float) -> str:
-        if self._days[date.today().isoformat()] + more > self._caps.day:
+    def reserve_batch(self, calls: Sequence[Call]) -> list[Row]:
+        """A row for as many of `calls`, from the first, as there is room for. Raises CallFailed if that is none.
+
+        No other call of this build may start until the rows are settled.
+        """
+        rows = [self._row(call, BATCH_SHARE) for call in calls]
+        with self._changed:
+            taken, cap = self._hold(rows)
+        if not taken:
+            raise CallFailed(cap, "build", reached=False)
+        return taken
+
+    def settle_rows(self, used: Iterable[tuple[Row, Usage]]) -> None:
+        """Settling a row again changes nothing in the ledger."""
+        with self._changed:
+            rows = []
+            for row, usage in used:
+                usd = row.share * self.prices.cost(row.backend, row.model, usage)
+                self.spent, self.used = self.spent + usd, self.used + usage
+                tokens = round(usage.input + usage.saved), round(usage.output)
+                rows.append(replace(row, usd=usd, held=0, input=tokens[0], output=tokens[1]))
+            with self._ledger.locked():
+                self._ledger.append(rows)
+
+    def _row(self, call: Call, share: float = 1) -> Row:
+        return Row(
+            day=date.today().isoformat(),
+            request=call.request.name,
+            model=call.engine.model,
+            usd=0,
+            id=uuid.uuid4().hex[:12],
+            stage=stage_of(call.request),
+            backend=call.engine.backend,
+            held=share * self.cost(call, most_usage(call)),
+            share=share,
+            chars=call.chars,
+        )
+
+    def _hold(self, rows: list[Row]) -> tuple[list[Row], str]:
+        """Write down the rows that fit. Returns them, and the cap that the next would pass."""
+        build = self._caps.build - self.spent - sum(row.held for held in self._held.values() for row in held)
+        cap, taken = "", []
+        with self._ledger.locked():
+            day = self._caps.day - self._ledger.committed(date.today().isoformat())
+            for row in rows:
+                day, build = day - row.held, build - row.held
+                if row.held and (cap := self._passed_cap(day, build)):
+                    break
+                taken.append(row)
+            self._ledger.append(row for row in taken if row.held)
+        return taken, cap
+
+    def _passed_cap(self, day_left: float, build_left: float) -> str:
+        if day_left < -1e-9:
             return (
                 f"the next call could pass the cap of ${self._caps.day:g} for a day; "
-                f"build again tomorrow, or raise `day` under [max_cost] in {SETTINGS}"
+                f"go on tomorrow, or raise `day` under [max_cost] in {SETTINGS}"
             )
-        if self.spent + more > self._caps.build:
+        if build_left < -1e-9:
             return (
-                f"the next call could pass the cap of ${self._caps.build:g} for a build; "
-                "build again to go on, or raise it with --max-cost"
+                f"the next call could pass the cap of ${self._caps.build:g} for a build or other command; "
+                f"run it again to go on, or raise `build` under [max_cost] in {SETTINGS}, or build with --max-cost"
             )
         return ""

@@ -11,15 +11,24 @@ from pipeline.core.secrets import redact
 from pipeline.model.backend import Backend, CallFailed, Response, Usage
 from pipeline.model.budget import Budget
 from pipeline.model.cache import ReplyCache
-from pipeline.model.prompts import MAX_REQUEST_CHARS, Call, template_path
+from pipeline.model.pace import Pace
+from pipeline.model.prompts import MAX_REQUEST_CHARS, Call, Prompts, template_path
 from pipeline.model.replies import Reply
+from pipeline.model.smaller import halves, joined
 
 Keep = Callable[[Reply, Response], None]
 
 RETRY_WAITS = (0.5, 2.0)
 MAX_WAIT = 60.0
+MAX_ASKED_WAIT = 300.0
+"""A service that asks for a longer wait than this is left alone until the next build."""
 MAX_OUTAGES = 8
 """After this many requests in a row have used up their retries, the service is taken to be down."""
+MAX_PAUSES = 10
+"""Likewise after this many pauses for a busy service, with no reply between them."""
+MAX_HALVINGS = 3
+_SHORT_CHARS = 1_500
+"""A reply to so little material was cut because the model ran on, which it may not do again."""
 
 
 @dataclass
@@ -32,46 +41,90 @@ class Caller:
     stop_reason: str = ""
     _outages: int = 0
     _stopped: threading.Event = field(default_factory=threading.Event)
+    prompts: Prompts | None = None
+    """Without them, no request can be made smaller."""
+    _pace: Pace = field(default_factory=Pace)
 
     def stop(self, reason: str) -> None:
         """Let the calls in flight finish, and start no more."""
         self.stop_reason = self.stop_reason or reason
         self._stopped.set()
+        self._pace.release()
+
+    def pause(self, seconds: float) -> None:
+        """Ends early if the calls are stopped."""
+        self._stopped.wait(seconds)
 
     def call(self, call: Call) -> str:
         """Get a reply into the cache. Returns the reason if that fails."""
-        return self.deliver(call, lambda reply, _: self.cache.put(call, reply))
+        return self._get(call, MAX_HALVINGS)
+
+    def call_smaller(self, call: Call, reason: str, halvings: int = MAX_HALVINGS) -> str:
+        """As `call`, for one that failed for `reason`, its size. The halves' replies are cached as its own."""
+        requests = halves(call.request) if self.prompts and halvings else []
+        if not (self.prompts and requests):
+            return reason
+        replies = []
+        for half in map(self.prompts.render, requests):
+            reason = "" if self.cache.get(half.key) else self._get(half, halvings - 1)
+            if not (found := self.cache.get(half.key)):
+                return reason
+            replies.append(half.request.shape.model_validate(found[1]["reply"]))
+        self.cache.put(call, joined(requests, replies))
+        return ""
 
     def deliver(self, call: Call, keep: Keep) -> str:
         """Hand a checked reply to `keep`. Returns the reason if that fails."""
-        if call.chars > MAX_REQUEST_CHARS:
-            return f"the request is over {MAX_REQUEST_CHARS:,} characters; shorten {template_path(call.request)}"
-        waits = iter(RETRY_WAITS)
-        while not self.stop_reason:
-            try:
-                self._attempt(call, keep)
-            except CallFailed as failure:
-                reason = redact(str(failure))
-                if failure.scope == "retry" and (wait := next(waits, None)) is not None:
-                    self._stopped.wait(min(max(wait, failure.wait), MAX_WAIT))
-                    continue
-                self._outages = self._outages + 1 if failure.scope == "retry" else 0
-                if failure.scope == "build" or self._outages >= MAX_OUTAGES:
-                    self.stop(reason)
-                return reason
-            self._outages = 0
-            return ""
-        return self.stop_reason
+        failure = self._persist(call, keep)
+        return redact(str(failure)) if failure else ""
 
-    def _attempt(self, call: Call, keep: Keep) -> None:
+    def _get(self, call: Call, halvings: int) -> str:
+        def keep(reply: Reply, _: Response) -> None:
+            self.cache.put(call, reply)
+
+        failure = self._persist(call, keep)
+        if failure and failure.cause == "cut" and len(call.user) < _SHORT_CHARS and halvings == MAX_HALVINGS:
+            failure = self._persist(call, keep)
+        if failure and failure.cause in ("cut", "overflow"):
+            return self.call_smaller(call, str(failure), halvings)
+        return redact(str(failure)) if failure else ""
+
+    def _persist(self, call: Call, keep: Keep) -> CallFailed | None:
+        if reason := too_large(call):
+            return CallFailed(reason, "request")
+        # A busy service is given longer than a failing one.
+        waits = [*RETRY_WAITS, 2 * RETRY_WAITS[-1], 4 * RETRY_WAITS[-1], 0]
+        for tried, wait in enumerate(waits):
+            try:
+                self._attempt(call, keep, wait)
+            except CallFailed as error:
+                failure = error
+            else:
+                self._outages = 0
+                return None
+            if failure.scope == "retry" and failure.wait > MAX_ASKED_WAIT:
+                failure = CallFailed(f"{failure}; it asks to be left for {failure.wait / 60:,.0f} minutes", "build")
+            if failure.scope != "retry" or self._pace.pauses >= MAX_PAUSES:
+                break
+            if failure.cause != "busy":
+                if tried >= len(RETRY_WAITS):
+                    break
+                self.pause(min(max(wait, failure.wait), MAX_WAIT))
+        self._outages = self._outages + 1 if failure.scope == "retry" else 0
+        if failure.scope == "build" or self._outages >= MAX_OUTAGES or self._pace.pauses >= MAX_PAUSES:
+            self.stop(redact(str(failure)))
+            return CallFailed(self.stop_reason, "build")  # one message, however each call in flight was told
+        return failure
+
+    def _attempt(self, call: Call, keep: Keep, wait: float) -> None:
+        if self.stop_reason:
+            raise CallFailed(self.stop_reason, "build", reached=False)
         self.budget.reserve(call)
         usage, reached = Usage(), True
         try:
-            if self.stop_reason:  # it may have come while this call waited for room in the budget
-                raise CallFailed(self.stop_reason, "build", reached=False)
-            response = self._send(call)
+            response = self._send_in_turn(call, wait)
             usage = response.usage
-            keep(_checked(call, response.text, usage), response)
+            keep(checked(call, response), response)
         except CallFailed as failure:
             usage, reached = failure.usage, failure.reached
             raise
@@ -80,25 +133,39 @@ class Caller:
                 self.sizes.append(call.chars)
             self.budget.settle(call, usage)
 
-    def _send(self, call: Call) -> Response:
-        try:
-            return self.backend.send(call)
-        except CallFailed:
-            raise
-        except Exception as error:  # whatever a gateway's answer does to an SDK, the other calls must go on
-            raise CallFailed(f"the {call.engine.backend} backend failed ({error!r})", "request") from error
+    def _send_in_turn(self, call: Call, wait: float) -> Response:
+        with self._pace.turn() as started:
+            if self.stop_reason:  # it may have come while this call waited for its turn, or for room in the budget
+                raise CallFailed(self.stop_reason, "build", reached=False)
+            try:
+                response = self.backend.send(call)
+            except CallFailed as failure:
+                if failure.cause == "busy":
+                    self._pace.slow_down(started, min(max(wait, failure.wait), MAX_WAIT))
+                raise
+            except Exception as error:  # whatever a gateway's answer does to an SDK, the other calls must go on
+                raise CallFailed(f"the {call.engine.backend} backend failed ({error!r})", "request") from error
+            self._pace.speed_up()
+            return response
 
 
-def _checked(call: Call, text: str, usage: Usage) -> Reply:
+def too_large(call: Call) -> str:
+    if call.chars > MAX_REQUEST_CHARS:
+        return f"the request is over {MAX_REQUEST_CHARS:,} characters; shorten {template_path(call.request)}"
+    return ""
+
+
+def checked(call: Call, response: Response) -> Reply:
+    """Raises CallFailed for a reply that must not be cached."""
     shape = call.request.shape
     try:
-        reply = shape.model_validate_json(text)
+        reply = shape.model_validate_json(response.text)
     except ValidationError as error:
         flaw = error.errors()[0]["msg"]
     else:
         if not (flaw := call.request.flaw(reply)):
             return shape.model_validate(_without_secrets(reply.model_dump()))
-    raise CallFailed(f"the reply is invalid: {flaw}", "request", usage=usage)
+    raise CallFailed(f"the reply is invalid: {flaw}", "request", usage=response.usage)
 
 
 def _without_secrets(value: Any) -> Any:

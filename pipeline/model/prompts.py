@@ -3,6 +3,7 @@
 import json
 import re
 import traceback
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -12,8 +13,9 @@ from jinja2.sandbox import SandboxedEnvironment
 from pipeline.core.digests import digest, digest_bytes
 from pipeline.core.errors import UsageError, suggest
 from pipeline.model.replies import schema_of
-from pipeline.model.requests import DEEP_REQUESTS, REQUESTS, Request, Role
+from pipeline.model.requests import DEEP_REQUESTS, REQUESTS, Request
 from pipeline.model.rules import RULEBOOK, parse_rules
+from pipeline.model.stages import stage_of
 from pipeline.vault.create import STARTER
 from pipeline.vault.layout import PROMPTS, Vault
 
@@ -53,7 +55,7 @@ def template_path(request: type[Request[Any]] | Request[Any]) -> str:
 class Prompts:
     """The templates of a build are read and checked at once, so that a broken one costs no call; others when used."""
 
-    def __init__(self, vault: Vault, engines: dict[Role, Engine]) -> None:
+    def __init__(self, vault: Vault, engines: Mapping[str, Engine]) -> None:
         self._engines = engines
         self._vault = vault
         self._texts = {path: _read(vault, path) for path in (RULEBOOK, *map(template_path, REQUESTS))}
@@ -71,11 +73,11 @@ class Prompts:
     def digest_of(self, *requests: type[Request[Any]]) -> str:
         """Changes whenever a call for one of `requests` could."""
         return digest(
-            [
-                (self._texts[template_path(kind)], self._rules_for(kind), vars(self._engines[kind.role]))
-                for kind in requests
-            ]
+            [(self._texts[template_path(kind)], self._rules_for(kind), vars(self.engine_of(kind))) for kind in requests]
         )
+
+    def engine_of(self, request: type[Request[Any]] | Request[Any]) -> Engine:
+        return self._engines.get(f"{stage_of(request)}/{request.role}") or self._engines[request.role]
 
     def files_of(self, request: Request[Any]) -> tuple[str, ...]:
         """Those in the vault that its prompt is made from."""
@@ -95,7 +97,7 @@ class Prompts:
             raise UsageError(f"{where}: {error}. {_restore(path)}") from error
         start = found.start() if (found := _MATERIAL.search(text)) else 0
         system, user = text[:start].strip(), text[start:].strip()
-        engine = self._engines[request.role]
+        engine = self.engine_of(request)
         picture = request.picture.data if request.picture else b""
         subject = digest_bytes(json.dumps(request.variables, default=vars).encode() + picture, 12)
         # The offline backend reads the request, not the prompt, and a template need not show all of it.

@@ -24,7 +24,7 @@ class WebPage:
     text: str = ""
 
 
-def searches_of(request: Request[Any]) -> int:
+def searches_of(request: type[Request[Any]] | Request[Any]) -> int:
     return getattr(request, "searches", 0)
 
 

@@ -10,11 +10,13 @@ from pipeline.core.errors import UsageError, suggest
 from pipeline.vault.choices import FORMAT, MAX_JOBS, PART_CHARS, RULES, SECTION_CHARS, BackendName, Severity
 from pipeline.vault.layout import SETTINGS, Vault
 from pipeline.vault.memory_settings import Memory
+from pipeline.vault.model_settings import STAGES, OpenAI, Stage, StageName
+from pipeline.vault.model_settings import Effort as Effort
 from pipeline.vault.source_settings import Sources
 from pipeline.vault.tables import Name, Table
 from pipeline.vault.web_settings import Web
 
-Effort = Literal["low", "medium", "high", "xhigh", "max"]
+TIMEOUT = 900
 Dollars = Annotated[float, Field(ge=0)]
 
 
@@ -63,9 +65,13 @@ class Settings(Table):
     format: Annotated[int, Field(ge=1)] = FORMAT
     backend: BackendName = "offline"
     jobs: Annotated[int, Field(ge=1, le=MAX_JOBS)] = 8
+    timeout: Annotated[float, Field(gt=0, le=86_400)] = TIMEOUT
+    """Seconds for one attempt at a call."""
     links: Literal["markdown", "wiki"] = "markdown"
     models: Models = Models()
     effort: Efforts = Efforts()
+    stages: dict[StageName, Stage] = {}
+    openai: OpenAI = OpenAI()
     max_cost: Caps = Caps()
     prices: dict[str, Price] = {}
     topics: Topics = Topics()
@@ -103,12 +109,16 @@ def _place(text: str, key: str) -> str:
 def _explain(text: str, fault: Any) -> str:
     keys = [key for key in fault["loc"] if isinstance(key, str)]
     where, name = _place(text, keys[-1]), ".".join(keys)
+    if keys[0] == "stages" and keys[-1] == "[key]":
+        return f"{where}: there is no stage `{keys[1]}`. {suggest(keys[1], STAGES)}"
     if fault["type"] == "missing":
         return f"{where}: `{name}` is missing. Add it."
     if fault["type"] == "extra_forbidden":
-        table = Price if keys[0] == "prices" else getattr(Settings(), keys[0]).__class__ if keys[1:] else Settings
+        table: Any = {"prices": Price, "stages": Stage}.get(keys[0])
+        table = table or (getattr(Settings(), keys[0]).__class__ if keys[1:] else Settings)
         if keys[-1] in Settings.model_fields:
             return f"{where}: `{keys[-1]}` does not belong in [{keys[0]}]. Move it above the first [table]."
         return f"{where}: there is no setting `{name}`. {suggest(keys[-1], table.model_fields)}"
     wanted = f"should be a table: [{name}]" if fault["type"] == "model_type" else fault["msg"].partition(" ")[2]
+    wanted = wanted.removeprefix("error, ")
     return f"{where}: `{name}` is {fault['input']!r}, but {wanted}."

@@ -1,0 +1,72 @@
+"""What a service's refusal means for the build, in the same words whichever backend met it."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+
+from pipeline.core.words import shorten
+from pipeline.model.backend import CallFailed, Usage
+from pipeline.model.prompts import Call
+from pipeline.model.stages import stage_of
+from pipeline.vault.layout import SETTINGS
+
+_LIMIT = re.compile(
+    r"enforced_spend_limit_reached|insufficient_quota|billing_hard_limit|budget_exceeded|credit balance is too low"
+    r"|usage limit|hit your [\w ]*limit",
+    re.I,
+)
+_TOO_LONG = re.compile(r"context[ _](?:length|size|window)|prompt is too long", re.I)
+_STOPS = {"refusal": "the model refused", "schema_enforcement_failed": "the reply does not fit its schema"}
+
+
+@dataclass(frozen=True)
+class Service:
+    name: str
+    login: str
+    """What to do about rejected credentials."""
+
+    def refusal(self, call: Call | None, status: int, said: str, code: str = "", retry_after: str = "") -> CallFailed:
+        """`said` and `code` are the error's own. Without a call, what was refused is a whole batch."""
+        hint, said = f"{code} {said}", shorten(said, 300)
+        if status == 402 or _LIMIT.search(hint):
+            fix = "raise that limit with the provider, or go on when it resets"
+            return CallFailed(f"the account with {self.name} is at a usage or spend limit ({said}); {fix}", "build")
+        if status in (401, 403):
+            return CallFailed(f"{self.name} rejected the credentials ({said}); {self.login}", "build")
+        if call and (status == 404 or re.search(r"model_not_found|not a valid model|invalid model", hint, re.I)):
+            fix = f"check {_setting(call, 'model')}"
+            return CallFailed(f"{self.name} does not know the model {call.engine.model}; {fix}", "build")
+        if call and (status == 413 or _TOO_LONG.search(hint)):
+            return stopped("model_context_window_exceeded", Usage())
+        # An error inside a stream comes with the stream's own 200.
+        if status in (200, 408, 409, 429) or status >= 500:
+            wait, busy = 0.0, status in (429, 529) or "overloaded" in hint.lower()
+            with suppress(ValueError):
+                wait = float(retry_after)
+            reason = f"{self.name} is busy or failing ({status}: {said})"
+            return CallFailed(reason, "retry", wait=wait, cause="busy" if busy else "")
+        if call and call.engine.parameters.get("effort") and re.search(r"effort|support thinking", hint, re.I):
+            fix = f"change or remove {_setting(call, 'effort')}"
+            return CallFailed(f"{call.engine.model} does not take this effort ({said}); {fix}", "build")
+        return CallFailed(f"{self.name} refused the request ({status}: {said})", "request")
+
+
+def stopped(stop_reason: str, usage: Usage) -> CallFailed:
+    """For a reply that did not come to its end, by Anthropic's name for the reason."""
+    if stop_reason == "max_tokens":
+        return CallFailed("the reply was cut off at the token limit", "request", usage=usage, cause="cut")
+    if stop_reason == "model_context_window_exceeded":
+        reason = f"the request is too large for the model; lower `section` and `part` under [sizes] in {SETTINGS}"
+        return CallFailed(reason, "request", usage=usage, cause="overflow")
+    if stop_reason == "pause_turn":
+        return CallFailed("the model was still searching after its last turn", "request", usage=usage)
+    return CallFailed(_STOPS.get(stop_reason, f"the reply stopped at {stop_reason}"), "request", usage=usage)
+
+
+def too_slow(seconds: float) -> str:
+    return f"no whole reply came in {seconds:g} s; raise `timeout` or lower `jobs` in {SETTINGS}"
+
+
+def _setting(call: Call, key: str) -> str:
+    table = "models" if key == "model" else key
+    return f"`{call.request.role}` under [{table}], or `{key}` under [stages.{stage_of(call.request)}], in {SETTINGS}"

@@ -1,0 +1,75 @@
+"""What a call costs: by the settings, else by the list that the genai-prices package maintains."""
+
+import os
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+
+from pipeline.model.backend import Usage
+from pipeline.vault.layout import SETTINGS
+from pipeline.vault.settings import Price, Settings
+
+SEARCH_USD = 0.01
+_UNKNOWN = Price(input=5, output=25)
+_NEWER = {
+    "claude-sonnet-5-6": Price(input=2, output=10),
+    "claude-opus-5-6": Price(input=4, output=20),
+}
+"""For as long as the installed list lacks them."""
+_ALIASES = {"haiku": "claude-haiku-5-5", "sonnet": "claude-sonnet-5-6", "opus": "claude-opus-5-6"}
+"""The short names that `claude` takes."""
+
+
+class Prices:
+    def __init__(self, settings: Settings, warn: Callable[[str], None]) -> None:
+        self._own, self._openai, self._warn = settings.prices, settings.openai, warn
+        self._lock = threading.Lock()
+        self.unknown: set[str] = set()
+        """The models met so far that have no price."""
+
+    def cost(self, backend: str, model: str, usage: Usage) -> float:
+        if backend == "offline":
+            return 0
+        if model in self._own:
+            tokens = _at(self._own[model], usage)
+        elif usage.usd:
+            return usage.usd
+        else:
+            with self._lock:
+                listed = self._listed(backend, _ALIASES.get(model, model) if backend == "claude-cli" else model, usage)
+                tokens = self._guess(backend, model, usage) if listed is None else listed
+        return tokens + usage.searches * SEARCH_USD
+
+    def _listed(self, backend: str, model: str, usage: Usage) -> float | None:
+        import genai_prices
+
+        tokens = genai_prices.Usage(input_tokens=round(usage.input), output_tokens=round(usage.output))
+        if backend == "openai" and not self._openai.is_local:
+            with suppress(LookupError):
+                return float(genai_prices.calc_price(tokens, model, provider_api_url=self._openai.address).total_price)
+        # A gateway passes a model on under its maker's name. An open model's price depends on who runs it.
+        if not model.startswith("gpt-oss"):
+            for maker in ("anthropic", "openai", "google") if backend == "openai" else ("anthropic",):
+                with suppress(LookupError):
+                    name = model.removeprefix(f"{maker}/")
+                    if maker != "google" or name.startswith("gemini"):
+                        return float(genai_prices.calc_price(tokens, name, provider_id=maker).total_price)
+        return _at(_NEWER[model], usage) if model in _NEWER else None
+
+    def _guess(self, backend: str, model: str, usage: Usage) -> float:
+        """Where there is no key and the server is the user's own, there is no account to bill."""
+        unbilled = backend == "openai" and self._openai.is_local and not os.environ.get("OPENAI_API_KEY")
+        if model not in self.unknown:
+            self.unknown.add(model)
+            counted = (
+                "It runs on a local server with no key, so its tokens are recorded but not counted toward the caps."
+                if unbilled
+                else f"It is counted at ${_UNKNOWN.input:g} and ${_UNKNOWN.output:g} for a million tokens in and out."
+            )
+            fix = f'Set `input` and `output` under [prices."{model}"] in {SETTINGS}, to 0 if it is free.'
+            self._warn(f"The price of {model} is unknown. {counted} {fix}")
+        return 0 if unbilled else _at(_UNKNOWN, usage)
+
+
+def _at(price: Price, usage: Usage) -> float:
+    return (usage.input * price.input + usage.output * price.output) / 1e6

@@ -1,0 +1,23 @@
+"""Which stage a kind of request belongs to, for the settings' [stages] and for the record of spending."""
+
+from typing import Any
+
+from pipeline.model.requests import Request
+from pipeline.model.searching import searches_of
+
+_STAGES = {
+    "transcribe": "read",
+    "extract": "summarize",
+    "rollup": "summarize",
+    **dict.fromkeys(("names", "reconcile", "article", "lead", "connection"), "link"),
+    **dict.fromkeys(("verify", "questions"), "lint"),
+}
+
+
+def stage_of(request: type[Request[Any]] | Request[Any]) -> str:
+    """A request that is not made in a build says so itself, in a ClassVar `stage`."""
+    return getattr(request, "stage", "") or ("backfill" if searches_of(request) else stage_named(request.name))
+
+
+def stage_named(name: str) -> str:
+    return _STAGES.get(name, "capture" if name.startswith("capture") else "query")
