@@ -11,6 +11,7 @@ from pipeline.core.records import Claim
 from pipeline.core.words import WORD, shorten, singular
 from pipeline.pages import safe
 from pipeline.pages.names import Named
+from pipeline.vault.layout import WEB
 
 _TOKEN = re.compile(rf"_*(?:{WORD.pattern})(?:_+(?:{WORD.pattern}))*[_+#]*|\S")
 _NO_LINK_AFTER = tuple("!^\\/.:@=-")
@@ -91,11 +92,13 @@ class Pen:
         page = self._source_pages[claim.source]
         if page.path == self._path:
             return self.file_link(claim.source)
-        return self.link(page) + ("" if claim.date in page.title else f", {claim.date}")
+        web = f" ({self.label('web')})" if claim.source.startswith(f"{WEB}/") else ""
+        return self.link(page) + web + ("" if claim.date in page.title else f", {claim.date}")
 
     def origin(self, claim: Claim) -> str:
         """The claim's source, and the place in it."""
-        return f"{self.source(claim)}, § {safe.inline(claim.place)}" if claim.place else self.source(claim)
+        places = filter(None, (claim.place and f"§ {claim.place}", claim.locator))
+        return ", ".join([self.source(claim), *map(safe.inline, places)])
 
     def footnotes(self) -> str:
         return "\n".join(f"[^{mark}]: “{_quote(claim)}” — {self.origin(claim)}" for mark, claim in self._cited.items())
@@ -128,7 +131,10 @@ class Pen:
 
 @lru_cache(maxsize=1 << 16)
 def _relative_url(path: str, folder: str) -> str:
-    return "".join(char if char.isalnum() else quote(char) for char in posixpath.relpath(f"/{path}", f"/{folder}"))
+    return "".join(
+        char if char.isalnum() else quote(char, errors="surrogateescape")
+        for char in posixpath.relpath(f"/{path}", f"/{folder}")
+    )
 
 
 def _quote(claim: Claim) -> str:
