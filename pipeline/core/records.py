@@ -45,11 +45,18 @@ class Section:
     def is_code(self) -> bool:
         return is_code(self.trail)
 
+    def place_at(self, offset: int) -> str:
+        return _in_force(self.places, offset)
+
     def locator_at(self, offset: int) -> str:
         if self.is_code:
             return f"line {self.line + self.text.count(chr(10), 0, offset)}"
-        after = bisect_right(self.locators, offset, key=lambda locator: locator[0])
-        return self.locators[after - 1][1] if after else ""
+        return _in_force(self.locators, offset)
+
+
+def _in_force(marks: tuple[tuple[int, str], ...], offset: int) -> str:
+    after = bisect_right(marks, offset, key=lambda mark: mark[0])
+    return marks[after - 1][1] if after else ""
 
 
 @dataclass(frozen=True, slots=True)

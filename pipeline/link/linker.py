@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from itertools import product
 
 from pipeline.backends import is_offline
+from pipeline.core.words import CJK
 from pipeline.link.articles import Article, write_article
 from pipeline.link.connections import Connection, explain, relating_claims
 from pipeline.link.hints import synonyms, with_hints, without_copies
@@ -46,7 +47,7 @@ def plan_pages(
 
     def earns_page(topic: Topic) -> bool:
         # A model names topics on purpose. A key phrase needs more if it is one word, or stands in one source only.
-        is_word = topic.kind == "concept" and " " not in topic.names[0]
+        is_word = topic.kind == "concept" and not re.search(f" |[{CJK}]{{4}}", topic.names[0])
         is_aside = topic not in main_topics and (is_word or len({claim.source for claim in topic.claims}) == 1)
         is_doubtful = is_aside and is_offline(topic.claims[0].maker)
         # A conflict or a reversal needs a page to be seen on, however few the claims.

@@ -57,10 +57,17 @@ def slug(title: str) -> str:
     """A readable file name that every system, Obsidian and a URL accept."""
     text = re.sub(r"(?<=\w)#", " sharp ", unicodedata.normalize("NFKC", title).lower().replace("++", " plus plus "))
     kept = (char if char == "_" or unicodedata.category(char)[0] in "LMN" else " " for char in re.sub("['’]", "", text))
-    name = unicodedata.normalize("NFC", "-".join("".join(kept).split()))
+    # A title of symbols alone goes by their names.
+    symbols = (unicodedata.name(char, "").lower() for char in text[:4] if unicodedata.category(char) == "So")
+    name = unicodedata.normalize("NFC", "-".join(("".join(kept).strip() or " ".join(symbols)).split()))
     if len(name) > _MAX_SLUG_CHARS:
         name = re.sub(r"-[^-]{0,15}$", "", name[:_MAX_SLUG_CHARS])
     return f"{name}-page" if _RESERVED.fullmatch(name) else name or "untitled"
+
+
+def _folded(path: str) -> str:
+    """To macOS, straße.md and strasse.md are one file."""
+    return path.upper().casefold()
 
 
 class NameRecords:
@@ -75,7 +82,7 @@ class NameRecords:
         for record in sorted(
             filter(None, map(self._load, self.files)), key=lambda r: (r.turn, r.path, r.title, r.keys)
         ):
-            self._reserved.add(record.path)
+            self._reserved.add(_folded(record.path))
             self._latest.update(dict.fromkeys(record.keys, record))
 
     def assign(self, wishes: Sequence[Wish]) -> list[Named]:
@@ -117,8 +124,8 @@ class NameRecords:
     def _free_path(self, wish: Wish) -> str:
         stem = f"{WIKI}/{wish.folder}/{slug(wish.titles[0])}"
         paths = (f"{stem}-{number}.md" if number > 1 else f"{stem}.md" for number in count(1))
-        path = next(path for path in paths if path not in self._reserved and not self._is_users(path))
-        self._reserved.add(path)
+        path = next(path for path in paths if _folded(path) not in self._reserved and not self._is_users(path))
+        self._reserved.add(_folded(path))
         return path
 
     def _load(self, file: str) -> _Record | None:

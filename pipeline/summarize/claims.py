@@ -1,7 +1,5 @@
 """Turn a model's draft claims into claims, keeping only those that the section bears out."""
 
-from bisect import bisect_right
-
 from pipeline.core.digests import digest
 from pipeline.core.markup import plain
 from pipeline.core.records import Claim, Mention, Source
@@ -29,7 +27,7 @@ def check_claims(source: Source, index: int, answer: Answer[Extraction]) -> tupl
             continue
         start, stop = span
         quote = section.text[start:stop] if draft.kind == "snippet" else one_line(section.text[start:stop])
-        place = section.places[bisect_right(section.places, start, key=lambda place: place[0]) - 1][1]
+        place = section.place_at(start)
         # A claim names its subject, and that name may hold a number which only the headings give.
         if adds_figures(text, " ".join((quote, header.title, *section.trail, place))):
             dropped += 1

@@ -7,11 +7,12 @@ from itertools import groupby
 from typing import Literal
 
 from pipeline.backends.offline.lexicon import Lexicon
+from pipeline.backends.offline.unspaced import HAN, HIRAGANA, KATAKANA, is_content, is_japanese, split_words
 from pipeline.core.markup import CODE, MATHS
 from pipeline.core.words import CJK, singular
 
-Form = Literal["code", "name", "phrase"]
-"""A name is capitalised where no rule of writing demands it."""
+Form = Literal["code", "name", "phrase", "compound"]
+"""A name is capitalised where no rule of writing demands it. A compound is Chinese or Japanese."""
 
 DETERMINERS = frozenset("a an the each every its their our this any no".split())
 DOCUMENT_WORDS = frozenset(
@@ -29,8 +30,8 @@ DOCUMENT_WORDS = frozenset(
 """Words for the parts of any document, whatever its subject. No topic is one of them, or ends in one."""
 
 _LETTER = rf"[^\W{CJK}]"
-_KATAKANA, _HAN = "[\u30a0-\u30ff]+", "[\u3400-\u9fff]+"
-_TOKEN = re.compile(rf"{CODE}|{MATHS}|{_KATAKANA}|{_HAN}|{_LETTER}+(?:[-.'/]{_LETTER}+)*(?:\+\+|#|\(\))?|\S")
+_UNSPACED = re.compile(f"[{CJK}]")
+_TOKEN = re.compile(rf"{CODE}|{MATHS}|{KATAKANA}|{HIRAGANA}|{HAN}|{_LETTER}+(?:[-.'/]{_LETTER}+)*(?:\+\+|#|\(\))?|\S")
 _IDENTIFIER = re.compile(r"[A-Za-z_]\w*(?:[.-][A-Za-z_]\w*)*")
 _LOOKS_LIKE_CODE = re.compile(r"`.*|.*_.*|.*\(\)|[a-z]{2,}\.[a-z]{2,}")
 _OPENERS = ("", ":", '"', "“", "(", "-", "—", ".")
@@ -56,7 +57,17 @@ class Chunk:
 def chunks(text: str, lexicon: Lexicon, *, heading: bool = False) -> Iterator[Chunk]:
     """A phrase comes with the shorter ones inside it. In a `heading`, capitals mean nothing."""
     tokens = _TOKEN.findall(text.replace("’", "'"))
-    forms = [_form(*around, lexicon, heading) for around in zip(["", *tokens], tokens, [*tokens[1:], ""], strict=False)]
+    if unspaced := _UNSPACED.search(text):
+        japanese = is_japanese(text)
+        tokens = [w for t in tokens for w in (split_words(t, japanese=japanese) if re.match(HAN, t) else [t])]
+    forms: list[Form | None] = []
+    for before, token, after in zip(["", *tokens], tokens, [*tokens[1:], ""], strict=False):
+        if unspaced and _UNSPACED.match(token):
+            forms.append("compound" if token.isalpha() and is_content(token, after, japanese=japanese) else None)
+        elif token.istitle() and token.isalpha() and _UNSPACED.match(after):
+            forms.append("name")
+        else:
+            forms.append(_form(before, token, after, lexicon, heading))
     for form, run in groupby(range(len(tokens)), forms.__getitem__):
         places = list(run)
         start, found = places[0], [tokens[at].strip("`").removesuffix("()").removesuffix("'s") for at in places]
@@ -65,10 +76,10 @@ def chunks(text: str, lexicon: Lexicon, *, heading: bool = False) -> Iterator[Ch
             yield from (Chunk(name, form, at, 1, opens) for name, at in zip(found, places, strict=True))
         elif form == "name" and len(found) <= 4:
             yield Chunk(" ".join(found), form, start, len(found), opens)
-        elif form == "phrase" and re.match(_HAN, found[0]):
-            # With no spaces to go by, every short stretch is a candidate, and repetition decides.
-            stretches = (name[at : at + n] for name in found for n in (4, 3, 2) for at in range(len(name) - n + 1))
-            yield from (Chunk(stretch, form, start, len(stretch), opens) for stretch in stretches)
+        elif form == "compound":
+            for first, stop in ((at, at + n) for at in range(len(found)) for n in (1, 2, 3) if at + n <= len(found)):
+                if 1 < len(name := "".join(found[first:stop])) <= 20 and (len(found[first]) > 1 or not first):
+                    yield Chunk(name, form, start + first, stop - first, start + first == 0)
         elif form == "phrase":
             lowered = [word.lower() for word in found]
             for first, stop in _noun_phrases(lowered, lexicon, heading):
@@ -97,8 +108,6 @@ def _form(before: str, token: str, after: str, lexicon: Lexicon, heading: bool) 
         return "code" if is_name else None
     if token in ("van", "von", "de", "der") and before.istitle() and after.istitle():
         return "name"
-    if re.match(f"[{CJK}]", token):
-        return None if len(token) < 2 else "name" if re.match(_KATAKANA, token) else "phrase"
     if not token[:1].isalpha() or "/" in token or (lexicon.is_filler(word) if token[1:] else token not in "CR"):
         return None
     if re.search(r"^[^-]+[A-Z]|[A-Z]{2}|^[A-Z][+#]*$", token):

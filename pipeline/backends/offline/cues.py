@@ -1,4 +1,4 @@
-"""Tell from its wording what kind of claim an English sentence is. In other languages, all are facts."""
+"""Tell from its wording what kind of claim a sentence is. Outside English, only decisions in Chinese and Japanese."""
 
 import re
 
@@ -8,11 +8,13 @@ from pipeline.core.records import Aspect, ClaimKind
 DEFINES = re.compile(
     r"(?i)^\W*(?!(?:if|when|since|as|once|because|this|there)\b)(?:\S+ ){1,7}?"
     r"(?:(?:is|are) (?:an?|the|defined|called|how|when) |refers? to |stands for |means )"
+    r"|^[^，。、]{1,20}(?:是一[种種个個门門]|是指|とは)"
 )
 REVERSES = re.compile(
     r"(?i)\b(?:instead of|in place of|no longer"
     r"|(?:drop|abandon|revert|revers|replac|remov|retir|ditch|stop)(?:s|p?ed|p?ing|e|es)?"
     r"|(?:switch|mov|migrat)\w* (?:back|away|off|from|to))\b"
+    r"|改用|放[弃棄]|不再使用|をやめ|の代わりに"
 )
 DONE = re.compile(
     r"(?i)\b(?:done|finished|completed|fixed|added|installed|shipped|resolved|wrote|ordered|cancell?ed)\b"
@@ -23,6 +25,7 @@ _DECIDES = re.compile(
     r"(?:decided|chose|chosen|agreed|settled on|switched|dropped|adopted|reverted|replaced|moved to)\b"
     r"|^(?:decided|chose|agreed|switched|dropped|reverted)\b"
     r"|\bwe(?: will|'ll) (?:now |no longer |not )?(?:use|drop|keep|switch|stop|go with|replace)\b"
+    r"|我[们們]?[决決]定|ことに(?:した|しました|決め)"
 )
 _KINDS: tuple[tuple[ClaimKind, re.Pattern[str], re.Pattern[str]], ...] = (
     (

@@ -7,8 +7,9 @@ from itertools import groupby
 
 from pipeline.backends.offline.cues import DEFINES, REVERSES, aspect_of, kind_of
 from pipeline.backends.offline.lexicon import Lexicon, lexicon_for
-from pipeline.backends.offline.passages import Passage, headings_in, passages
+from pipeline.backends.offline.passages import Passage, close_up, headings_in, passages, remarks_in
 from pipeline.backends.offline.phrases import KeyPhrases
+from pipeline.core.records import is_code
 from pipeline.core.words import shorten, words
 from pipeline.model.replies import DraftClaim, Extraction
 from pipeline.model.requests import Extract
@@ -17,6 +18,7 @@ _LEANS_BACK = re.compile(
     r"(?i)\W*(?:it|its|it's|they|their|he|she|his|her|th(?:at|ese|ose)|such|thus|hence|therefore|so|then|also|but|and|or"
     r"|however|instead|otherwise|yet|again|here|both|the (?:latter|former|same)|in (?:this|that|these|other)"
     r"|for (?:example|instance)|as a result|this(?! (?:\w+ )?(?:propos|describ|introduc|specifi|defin|document)))\b"
+    r"|它|[他她]们|[这這]|因此|所以|但是|然而|[こそ](?:れ|の)|しかし|また、"
 )
 _POINTS_AWAY = re.compile(
     r"(?i)\b(?:(?:see|described|shown|listed|discussed) (?:above|below)|as follows"
@@ -27,6 +29,8 @@ _REMARKABLE = ("decision", "preference", "task", "lesson")
 
 
 def extract(request: Extract) -> Extraction:
+    if is_code(request.trail):
+        request = replace(request, text=remarks_in(request.text), trail=request.trail[1:])
     lexicon = lexicon_for(request.text)
     found = passages(request.text, request.trail[-1] if request.trail else "")
     found = [replace(passage, heading="") if passage.heading == request.title else passage for passage in found]
@@ -71,7 +75,7 @@ def _draft(thought: Sequence[Passage], phrases: KeyPhrases, section: str) -> Dra
     first, last = thought[0], thought[-1]
     start = section.index(first.quote, first.paragraph)
     ending = first.code or last.quote
-    text = " ".join(passage.text for passage in thought)
+    text = close_up(" ".join(passage.text for passage in thought))
     if len(re.findall('["“”]', text)) == 1:  # a sentence out of a longer quotation
         text = re.sub('^["“]|["”]$', "", text)
     kind = "snippet" if first.code else kind_of(replace(first, text=text))

@@ -78,7 +78,7 @@ class Lexicon:
 
 
 def english() -> Lexicon:
-    return _lexicon("en")
+    return lexicon_of("en")
 
 
 def lexicon_for(text: str) -> Lexicon:
@@ -89,11 +89,11 @@ def lexicon_for(text: str) -> Lexicon:
         or sum(word in ("the", "and", "of", "that", "with", "this") for word in sample) > len(sample) / 25
     ):
         return english()
-    best = max(map(_lexicon, _OTHER_LANGUAGES), key=lambda lexicon: lexicon.fit(sample))
+    best = max(map(lexicon_of, _OTHER_LANGUAGES), key=lambda lexicon: lexicon.fit(sample))
     return best if best.fit(sample) > max(0.2, 1.5 * english().fit(sample)) else english()
 
 
-def _lexicon(language: str) -> Lexicon:
+def lexicon_of(language: str) -> Lexicon:
     with _LOADING:
         return _load(language)
 

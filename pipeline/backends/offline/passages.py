@@ -18,6 +18,11 @@ _BLOCKS = re.compile(
     r"|^(?:[=\-~^*#]{3,}\n)?(?P<underlined>.+)\n[=\-~^*#'\"+]{3,}[ \t]*$",
     re.M,
 )
+_REMARKS = re.compile(
+    r'(?P<assigned>[=(,] *\w?)?"""(?s:(?(assigned).*?|(?P<quoted>.*?)))"""|/\*(?P<starred>(?s:.*?))\*/'
+    r"|(?P<lines>(?:^[ \t]*(?:#+|//[/!]?|--|;+|%+)(?: .*)?(?:\n|\Z))+)",
+    re.M,
+)
 _OPENING = re.compile(rf"(?:[ \t>]|{LIST_MARKER}|\[![\w-]+\][+-]?|\.\. \w+::)*(?:\[(?P<box>[ xX])\] )?")
 _LABEL = re.compile(r"\*\*(?P<label>[^*\n]{1,40}?)(?::\*\*|\*\*:)\s*")
 _LOG_LABELS = re.compile(
@@ -64,6 +69,17 @@ def passages(text: str, heading: str) -> list[Passage]:
     return found
 
 
+def remarks_in(code: str) -> str:
+    """A program's comments and docstrings, as paragraphs. Only marks stand between their words in the program."""
+    found = (remark["quoted"] or remark["starred"] or remark["lines"] or "" for remark in _REMARKS.finditer(code))
+    return "\n\n".join(re.sub(r"(?m)^[ \t]*(?:[#/;%*!]+|--+)? *", "", text).strip() for text in found)
+
+
+def close_up(text: str) -> str:
+    """A line end inside Chinese or Japanese is no space."""
+    return re.sub(f"(?<=[{CJK}，。、！？]) (?=[{CJK}])", "", text)
+
+
 def headings_in(text: str) -> list[str]:
     return [plain(title) for block in _BLOCKS.finditer(text) if (title := block["hashed"] or block["underlined"])]
 
@@ -80,17 +96,19 @@ def _in_prose(prose: str, heading: str, offset: int) -> Iterator[Passage]:
                 number = offset + paragraph.start() + start  # each item of a list is a point of its own
             if (label := _LABEL.match(quote)) and (label.end() == len(quote) or _LOG_LABELS.fullmatch(label["label"])):
                 heading, quote = label["label"], quote[label.end() :]
-            text = re.sub(r" ?::$", ":", plain(quote))
+            text = re.sub(r" ?::$", ":", close_up(plain(quote)))
             if _is_prose(text):
                 yield Passage(quote, text, heading, number, (opening["box"] or "") if opening else "")
 
 
 def _is_prose(text: str) -> bool:
     bare = re.sub(f"{CODE}|{MATHS}", "x", text)
-    length = len(words(bare)) / (2 if re.search(f"[{CJK}]", bare) else 1)
-    letters = sum(char.isalnum() or char in " ,.，。、" for char in bare)
+    is_unspaced = re.search(f"[{CJK}]", bare)
+    length = len(words(bare)) / (2 if is_unspaced else 1)
+    marks = " ,.，。、" + "！：；（）“”「」《》・" * bool(is_unspaced)
+    letters = sum(char.isalnum() or char in marks for char in bare)
     return (
-        4 <= length <= 70
+        4 <= length <= (110 if is_unspaced else 70)
         and len(text) <= 600
         and letters > 0.88 * len(bare)
         and not re.search(r"https?://|[{}|`\\]|\w\(\w*, ?\w+\)| = ", bare)

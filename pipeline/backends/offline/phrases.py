@@ -4,11 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from pipeline.backends.offline import unspaced
 from pipeline.backends.offline.chunking import DOCUMENT_WORDS, Chunk, chunks
 from pipeline.backends.offline.lexicon import Lexicon
 from pipeline.backends.offline.passages import Passage
 from pipeline.core.markup import linked_notes, plain
-from pipeline.core.words import singular
+from pipeline.core.words import CJK, singular
 from pipeline.model.replies import NamedTopic
 
 _BACK_MATTER = re.compile(r"(?i)acknowledg|references|footnotes|bibliography|credits|further reading")
@@ -22,13 +23,14 @@ class KeyPhrases:
 
     def __init__(self, passages: Sequence[Passage], title: str, headings: Sequence[str], lexicon: Lexicon) -> None:
         self._lexicon = lexicon
+        self._japanese = any(unspaced.is_japanese(passage.text) for passage in passages)
         numbered = re.fullmatch(r"(\S+) \d+: (.+)", title)
         self._unfit = DOCUMENT_WORDS | {numbered[1].lower() if numbered else ""}
         self._chunks = {passage.text: list(chunks(passage.text, lexicon)) for passage in passages}
         self._counts = Counter(key for found in self._chunks.values() for key in {chunk.key for chunk in found})
         # A word that is also written in lower case is no proper name, whatever a label or a list does to it.
         every = [chunk for found in self._chunks.values() for chunk in found]
-        self._best = {c.key: c for form in ("name", "phrase", "code") for c in every if c.form == form}
+        self._best = {c.key: c for form in ("name", "phrase", "compound", "code") for c in every if c.form == form}
         self._in_title = {chunk.key for chunk in chunks(numbered[2] if numbered else title, lexicon, heading=True)}
         self._in_heading = {chunk.key for heading in headings for chunk in chunks(heading, lexicon, heading=True)}
         self._subject = None if numbered else self._whole_title(title)
@@ -40,6 +42,7 @@ class KeyPhrases:
         found = [*self._linked(passage), *map(self._topic, self._chosen(passage, eager))]
         if self._subject:  # a note named for a thing is about that thing throughout
             own = {singular(word) for word in re.findall(r"\w+", self._subject.name.lower())}
+            found = [t for t in found if not (re.match(f"[{CJK}]", t.name) and t.name in self._subject.name)]
             found = [self._subject, *(t for t in found if not own.issuperset(singular(t.name.lower()).split()))]
         distinct: dict[str, NamedTopic] = {}
         for topic in found:
@@ -63,6 +66,9 @@ class KeyPhrases:
     def _score(self, chunk: Chunk) -> float:
         repeats, form = min(self._counts[chunk.key], 4) - 1, self._best[chunk.key].form
         placed = 2.5 * (chunk.key in self._in_title) + 1.5 * (chunk.key in self._in_heading)
+        if form == "compound":
+            is_everyday = chunk.size == 1 and unspaced.zipf(chunk.name, japanese=self._japanese) > 4.6
+            return placed + repeats * (0.4 if is_everyday else 1.5) + (chunk.size > 1) + chunk.is_subject
         zipf = min(self._lexicon.zipf(word) for word in re.split(r"[ -]", chunk.key))
         if form == "code" and (not zipf or re.search(r"_\w|\w\.\w|[a-z][A-Z]", chunk.name)):
             return placed + repeats + (2.5 if re.search(r"__|\.|[A-Z]", chunk.name) else 1)
@@ -79,6 +85,8 @@ class KeyPhrases:
 
     def _topic(self, chunk: Chunk) -> NamedTopic:
         best = self._best[chunk.key]
+        if best.form == "compound":
+            return NamedTopic(name=best.name, kind="concept")
         if best.form == "phrase":
             # An unknown word that ends in "s" may be no plural.
             is_known = self._lexicon.english and (best.size > 1 or self._lexicon.zipf(best.name))
@@ -91,6 +99,10 @@ class KeyPhrases:
 
     def _whole_title(self, title: str) -> NamedTopic | None:
         name = re.sub(r" \([^()]+\)$", "", title)
+        if re.search(f"[{CJK}]", name):  # a title that is a phrase and no more, or "About …"
+            name = re.sub("^关于|^關於|について$|とは$|入[門门]$", "", name)
+            is_phrase = any(chunk.name == name for chunk in chunks(name, self._lexicon, heading=True))
+            return NamedTopic(name=name, kind="concept") if is_phrase else None
         found = name.lower().split()
         if not 0 < len(found) <= 4 or len(name) > 50 or re.search(r"\d{4}|\s\d+$|[:?!,`]", name):
             return None

@@ -46,7 +46,7 @@ def dublin_core(about: etree._Element, name: str) -> list[str]:
 
 def markdown_of(html: str) -> str:
     with warnings.catch_warnings(action="ignore"):  # that XHTML is XML
-        soup = BeautifulSoup(html, "html.parser")
+        soup = BeautifulSoup(re.sub(r"<\?[^<>]*>|(?<=<br/>)\s+", "", html), "html.parser")
     for element in soup.select(f"{_UNSEEN}, sup:has(a), a[href*='note-ref-']"):
         element.extract()
     for element in soup.select("sup"):
