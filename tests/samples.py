@@ -25,7 +25,9 @@ def pdf(*pages, trailer=""):
     font = "/Resources<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>"
     for page in pages:
         stream = page if isinstance(page, bytes) else zlib.compress("\n".join(page).encode())
-        objects.append(f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]{font}/Contents {len(objects) + 2} 0 R>>".encode())
+        objects.append(
+            f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]{font}/Contents {len(objects) + 2} 0 R>>".encode()
+        )
         objects.append(b"<</Length %d/Filter/FlateDecode>>stream\n%s\nendstream" % (len(stream), stream))
     data, table = bytearray(b"%PDF-1.4\n"), ["0000000000 65535 f \n"]
     for number, body in enumerate(objects, 1):
@@ -50,14 +52,18 @@ def archive(members):
 def docx(*paragraphs):
     """A paragraph is its text, or a style and its text."""
     styled = (("Normal", paragraph) if isinstance(paragraph, str) else paragraph for paragraph in paragraphs)
-    body = "".join(f'<w:p><w:pPr><w:pStyle w:val="{s}"/></w:pPr><w:r><w:t>{text}</w:t></w:r></w:p>' for s, text in styled)
+    body = "".join(
+        f'<w:p><w:pPr><w:pStyle w:val="{s}"/></w:pPr><w:r><w:t>{text}</w:t></w:r></w:p>' for s, text in styled
+    )
     return archive({"word/document.xml": f'<w:document xmlns:w="{WORD}"><w:body>{body}</w:body></w:document>'})
 
 
 def epub(*chapters, locked=False):
     """The files are named, and listed, against their reading order."""
     names = [f"part {len(chapters) - number}.xhtml" for number in range(len(chapters))]
-    items = (f'<item id="{n}" href="{n.replace(" ", "%20")}" media-type="application/xhtml+xml"/>' for n in sorted(names))
+    items = (
+        f'<item id="{n}" href="{n.replace(" ", "%20")}" media-type="application/xhtml+xml"/>' for n in sorted(names)
+    )
     spine = "".join(f'<itemref idref="{name}"/>' for name in names)
     members = {
         "META-INF/container.xml": '<container><rootfile full-path="book/package.opf"/></container>',

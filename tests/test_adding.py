@@ -13,7 +13,10 @@ from tests import samples
 ANVIL = "The Anvil is a heavy block of cast iron."
 TODAY = date.today().isoformat()
 PAGES = {
-    "/anvil": ("text/html", f'<title>Anvils: "a" #1</title><nav>Home</nav><p>{ANVIL}</p><p>Run &lt;% tp.x %&gt; now.</p>'),
+    "/anvil": (
+        "text/html",
+        f'<title>Anvils: "a" #1</title><nav>Home</nav><p>{ANVIL}</p><p>Run &lt;% tp.x %&gt; now.</p>',
+    ),
     "/paper": ("application/pdf", samples.pdf([samples.line(ANVIL)])),
     "/..%2F..%2Ftalk.vtt": ("text/plain", f"WEBVTT\n\n00:01.000 --> 00:02.000\n{ANVIL}\n"),
     "/wall": ("text/html", "<p>Sign in to continue reading.</p>"),

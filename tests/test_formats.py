@@ -15,8 +15,16 @@ from tests import samples
 from tests.driver import REPOSITORY
 from tests.samples import line, lines
 
-LEFT = ["The Anvil is a block of iron on which", "hot metal is shaped with a ham-", "mer, and it has a flat face on top."]
-RIGHT = ["The Forge burns coke, which is well-", "known to give a clean and even heat", "for all the work of a long day."]
+LEFT = [
+    "The Anvil is a block of iron on which",
+    "hot metal is shaped with a ham-",
+    "mer, and it has a flat face on top.",
+]
+RIGHT = [
+    "The Forge burns coke, which is well-",
+    "known to give a clean and even heat",
+    "for all the work of a long day.",
+]
 TOKEN = "ghp_" + "a1B2" * 9
 
 
@@ -52,7 +60,9 @@ def test_two_columns_are_read_one_after_the_other_with_broken_words_mended(acros
 
 def test_running_headers_and_page_numbers_are_dropped_and_a_sentence_goes_on_over_the_page():
     bodies = ["Rule 1 is to keep the Anvil dry.", "Rule 2 is to quench the hot work-", "piece in oil."]
-    pages = [[line(f"Smiths' Journal {n}", y=760), line(body, y=720), line(n, 300, 40)] for n, body in enumerate(bodies, 7)]
+    pages = [
+        [line(f"Smiths' Journal {n}", y=760), line(body, y=720), line(n, 300, 40)] for n, body in enumerate(bodies, 7)
+    ]
     source = read("a.pdf", samples.pdf(*pages))
     assert text_of(source) == "Rule 1 is to keep the Anvil dry. Rule 2 is to quench the hot workpiece in oil."
     assert [where(source, words)[1] for words in ("Rule 1", "Rule 2", "in oil")] == ["p. 1", "p. 2", "p. 3"]
@@ -61,7 +71,9 @@ def test_running_headers_and_page_numbers_are_dropped_and_a_sentence_goes_on_ove
 def test_a_table_in_a_pdf_keeps_its_rows_and_a_footnote_mark_is_no_digit():
     page = [*lines(["Alloy", "Bronze", "Steel"]), *lines(["Melts at", "950", "1400"], x=300)]
     page = [page[at] for at in (0, 3, 1, 4, 2, 5)] + [line("2", 322.5, 660, 6)]
-    assert read("a.pdf", samples.pdf(page)).sections[0].text == "| Alloy | Melts at |\n| Bronze | 950 |\n| Steel | 1400² |"
+    assert (
+        read("a.pdf", samples.pdf(page)).sections[0].text == "| Alloy | Melts at |\n| Bronze | 950 |\n| Steel | 1400² |"
+    )
 
 
 PAGE = """<html><head><meta charset="windows-1252"><title>Anvils | Shop</title><script>var x = "script";</script></head>
@@ -121,7 +133,9 @@ def test_rolling_captions_say_each_line_once():
     assert [where(source, words)[1] for words in ("the anvil", "or so")] == ["00:00:01", "01:00:05"]
 
 
-@pytest.mark.parametrize("data", [SUBRIP, SUBRIP.replace("\n", "\r\n").encode("utf-16"), SUBRIP.replace("\n\n", "\n \n")])
+@pytest.mark.parametrize(
+    "data", [SUBRIP, SUBRIP.replace("\n", "\r\n").encode("utf-16"), SUBRIP.replace("\n\n", "\n \n")]
+)
 def test_captions_keep_speakers_numbers_and_arrows(data):
     source = read("a.srt", data)
     assert text_of(source) == "**Ann Lee:** It weighs 90 **Bo:** So a --> b, if a < b."

@@ -42,7 +42,9 @@ def test_named_folders_are_read_in_place_and_nothing_else_is_touched(vault, link
     assert {entry["path"] for entry in result["skipped"]} == set(copies)
     assert before == {path: data for path, data in vault.files().items() if not path.startswith(("wiki/", ".build"))}
     assert vault.lint()["errors"] == set()
-    cited = {s["path"] for said in vault.run("why", "Anvil", "--json")["statements"] for s in said["sources"] if s["line"]}
+    cited = {
+        s["path"] for said in vault.run("why", "Anvil", "--json")["statements"] for s in said["sources"] if s["line"]
+    }
     assert cited == set(wanted)
     vault.edit(wanted[0], "side", "foot")
     assert [finding["path"] for finding in vault.lint()["changed-source"]] == wanted[:1]
@@ -88,11 +90,26 @@ def test_links_out_are_followed_only_if_allowed_and_loops_end(offline, tmp_path)
 @pytest.mark.parametrize("links", ["markdown", "wiki"])
 def test_any_name_gets_a_distinct_portable_page(offline, links):
     offline.edit("wikimake.toml", 'links = "markdown"', f'links = "{links}"')
-    names = ["Note", "note", "CON", "straße", "strasse", "a:b?", "a\nb", "tab\there", "🦆", "???", "x" * 250, "笔记" * 40]
-    names += ["caf\udce9", "back\\slash", " spaced ", "-rf", "a.pdf", "e\u0301", "[[x]]", "100%41"]
+    names = [
+        "Note",
+        "note",
+        "CON",
+        "straße",
+        "strasse",
+        "a:b?",
+        "a\nb",
+        "tab\there",
+        "🦆",
+        "???",
+        "x" * 250,
+        "笔记" * 40,
+    ]
+    names += ["back\\slash", " spaced ", "-rf", "a.pdf", "e\u0301", "[[x]]", "100%41"]
     for number, name in enumerate(names):
         offline.write(f"raw/{name}.md", f"The Anvil bears the number {number} on its side.")
-    assert offline.build()["sources"] == len(names)
+    offline.write("raw/caf\udce9.md", ANVIL)
+    result = offline.build()
+    assert result["sources"] == len(names) and "not valid Unicode" in result["skipped"][0]["reason"]
     pages = [path.removeprefix("wiki/sources/") for path in offline.pages("sources")]
     assert len({page.casefold() for page in pages}) == len(names) and {"duck.md", "con-page.md"} <= set(pages)
     assert all(re.fullmatch(r"[\w-]+\.md", page) and len(page.encode()) < 255 for page in pages)
@@ -125,7 +142,9 @@ def test_two_copies_of_a_text_are_one_piece_of_evidence(vault):
     settle(vault, "edition = 2")
     text = "The Anvil stands beside the Forge. The Forge warms the Anvil in winter."
     vault.write("raw/a.md", f"---\ntitle: Shop\ncreated: 2026-01-05\n---\n{text}")
-    vault.write("raw/b.md", f"---\ncreated: 2026-02-01\n---\n# Shop, again\n\n{text.replace(' the ', chr(10) + 'the ')}")
+    vault.write(
+        "raw/b.md", f"---\ncreated: 2026-02-01\n---\n# Shop, again\n\n{text.replace(' the ', chr(10) + 'the ')}"
+    )
     vault.build()
     assert len(vault.pages("sources")) == 2 and vault.pages("concepts") == vault.pages("connections") == {}
     vault.write("raw/c.md", "The Anvil is older than the rest.")
@@ -136,17 +155,24 @@ def test_two_copies_of_a_text_are_one_piece_of_evidence(vault):
 
 
 def test_a_clipping_keeps_its_backslashes_and_cites_its_times():
-    front = '---\ntitle: "\\alpha in C:\\Users, \\"quoted\\""\nauthor:\n  - "[[Ann]]"\npublished:\ncreated: 2026-01-05\n---\n'
+    front = '---\ntitle: "\\alpha in C:\\Users, \\"quoted\\""\n'
+    front += 'author:\n  - "[[Ann]]"\npublished:\ncreated: 2026-01-05\n---\n'
     source = read(f"{front}**0:42** · First words.\n\n**1:02:03** · Last words.\n\n## Notes\n\nMine.")
     assert (source.header.title, source.warnings) == ('\\alpha in C:\\Users, "quoted"', ())
     assert (source.header.date, source.header.facts) == ("2026-01-05", (("Author", "Ann"),))
     [section] = source.sections
-    assert [section.locator_at(section.text.index(w)) for w in ("First", "Last", "Mine")] == ["00:00:42", "01:02:03", ""]
+    assert [section.locator_at(section.text.index(w)) for w in ("First", "Last", "Mine")] == [
+        "00:00:42",
+        "01:02:03",
+        "",
+    ]
 
 
 @pytest.mark.parametrize("day", ["March 14, 2026", "14th Mar 2026", "2026年3月14日", "14.03.2026", "03-14-2026"])
 def test_a_date_in_any_clear_spelling_dates_a_file_or_an_entry(day):
-    assert read("Body.", f"raw/{day}.md").header.date == read(f"---\ndate: {day}\n---\nBody.").header.date == "2026-03-14"
+    assert (
+        read("Body.", f"raw/{day}.md").header.date == read(f"---\ndate: {day}\n---\nBody.").header.date == "2026-03-14"
+    )
     assert read(f"## {day}\n\nBody.").sections[0].date == "2026-03-14"
     assert read(f"## {day}\n\nBody.", edition=1).sections[0].date == ""  # as its cached replies expect
 
@@ -157,5 +183,7 @@ def test_a_comment_of_any_length_is_not_knowledge():
 
 def test_an_entry_that_only_reports_a_flush_is_not_read():
     entries = ["FLUSH_OK - Nothing worth saving", ANVIL, "FLUSH_ERROR: Command failed\nError output: see stderr"]
-    log = "# Daily Log: 2026-01-05\n\n## Sessions\n\n" + "".join(f"### Flush (1{n}:00)\n\n{e}\n\n" for n, e in enumerate(entries))
+    log = "# Daily Log: 2026-01-05\n\n## Sessions\n\n" + "".join(
+        f"### Flush (1{n}:00)\n\n{e}\n\n" for n, e in enumerate(entries)
+    )
     assert [section.text for section in read(log, edition=1).sections] == [f"### Flush (11:00)\n\n{ANVIL}"]

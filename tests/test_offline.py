@@ -90,10 +90,20 @@ def test_real_peps_give_topics_that_a_programmer_knows(offline):
 @pytest.mark.parametrize(
     ("topic", "text"),
     [
-        ("数据库索引", "我们决定使用数据库索引来加快查询速度。数据库索引是一种查找记录的数据\n结构。\n\n数据库索引会占用磁盘空间。"),
-        ("神經網路", "我們認為神經網路是目前最常見的模型。神經網路需要大量的訓練資料。\n\n訓練神經網路通常要使用顯示卡。"),
-        ("参照カウント", "参照カウントは参照の数を記録する方式です。参照カウントは実装が簡単です。\n\n参照カウントは循環参照を回収できない。"),
+        (
+            "数据库索引",
+            "我们决定使用数据库索引来加快查询速度。数据库索引是一种查找记录的数据\n结构。\n\n数据库索引会占用磁盘空间。",
+        ),
+        (
+            "神經網路",
+            "我們認為神經網路是目前最常見的模型。神經網路需要大量的訓練資料。\n\n訓練神經網路通常要使用顯示卡。",
+        ),
+        (
+            "参照カウント",
+            "参照カウントは参照の数を記録する方式です。参照カウントは実装が簡単です。\n\n参照カウントは循環参照を回収できない。",
+        ),
     ],
+    ids=["simplified", "traditional", "japanese"],
 )
 def test_chinese_and_japanese_give_whole_sentences_and_whole_words_as_topics(offline, topic, text):
     offline.write("raw/a.md", text)
@@ -103,8 +113,10 @@ def test_chinese_and_japanese_give_whole_sentences_and_whole_words_as_topics(off
 
 
 def test_of_a_program_only_the_comments_and_docstrings_are_claims(offline):
-    code = 'from os import path, sep, getcwd\n\n# The RateLimiter allows 20 calls a second,\n# because the API bans more.\n'
-    code += 'def wait():\n    """A TokenBucket is a counter that refills 20 times a second."""\n    return the or a in path\n'
+    code = "from os import path, sep, getcwd\n\n# The RateLimiter allows 20 calls a second,\n"
+    code += "# because the API bans more.\n"
+    code += 'def wait():\n    """A TokenBucket is a counter that refills 20 times a second."""\n'
+    code += "    return the or a in path\n"
     offline.write("raw/a.py", code)
     assert offline.build()["claims"] == 2
     assert "20 calls a second, because the API bans more." in offline.text() and ", line 6" in offline.text()

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 
-from pipeline.backends import can_see
+from pipeline.backends import backend_of, can_see
 from pipeline.build.session import Session
 from pipeline.build.steps import Step, Wave, Waves
 from pipeline.core.words import count, shorten
@@ -32,7 +32,7 @@ class Converting:
             if not settings.sources.transcribe
             else ""
             if can_see(settings)
-            else f"the {settings.backend} backend cannot read pictures"
+            else f"the {backend_of(settings, 'read')} backend cannot read pictures"
         )
 
     def run(self, keys: Mapping[str, str]) -> Waves[dict[str, Entry]]:

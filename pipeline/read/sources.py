@@ -34,8 +34,6 @@ def load_bytes(vault: Vault, path: str) -> bytes:
     file, limit = vault.root / path, size_limit(path, MAX_SOURCE_BYTES)
     if not kind_of(path):
         raise Skipped(f"{suffix_of(path)} files are not read" if suffix_of(path) else "its name has no extension")
-    if re.search("[\ud800-\udfff]", path):
-        raise Skipped("its name is not valid Unicode; rename it")
     try:
         if not file.is_file():
             raise Skipped("it is a link that leads nowhere" if file.is_symlink() else "it is not a regular file")

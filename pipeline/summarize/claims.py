@@ -21,7 +21,7 @@ def check_claims(source: Source, index: int, answer: Answer[Extraction]) -> tupl
     dropped = 0
     for draft in answer.reply.claims:
         text = one_line(draft.text)
-        span = aligner.find(draft.quote, whole_lines=draft.kind == "snippet")
+        span = aligner.find(draft.quote, whole_lines=draft.kind == "snippet" or section.is_code)
         if span is None or not 0 < len(text) <= MAX_CLAIM_CHARS:
             dropped += 1
             continue

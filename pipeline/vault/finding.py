@@ -109,6 +109,8 @@ class _Walk:
             self._queue.append(path)
 
     def _refusal(self, path: str, name: str, is_folder: bool, pages: set[str]) -> str:
+        if not name.isascii() and re.search("[\ud800-\udfff]", name):  # no page could link to it
+            return "its name is not valid Unicode; rename it, or copy it in with `wikimake add`"
         if _CONFLICT_COPY.search(name):
             return "it is a sync tool's conflict copy; merge it into the original"
         is_machinery = is_folder and (name in _TOOLS_FOLDERS or (name.endswith("_files") and name[:-6] in pages))
