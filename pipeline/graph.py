@@ -1,5 +1,6 @@
 """The build graph. `doit` and `wikimake build` both run exactly this."""
 
+import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -47,4 +48,15 @@ def dodo(file: str) -> dict[str, Any]:
     except UsageError as error:
         print(f"error: {error}", file=sys.stderr)
         raise SystemExit(error.exit_code) from None
-    return graph(session, lambda: None if session.halted else print(session.summary()))
+
+    def task_backfill() -> dict[str, object]:
+        """Research gaps on the web, then build; never run unless named"""
+        # It needs one build before it and another after, which one run of a graph cannot be.
+        command = [sys.executable, "-m", "pipeline", "-C", str(vault.root), "backfill"]
+        return {"actions": [lambda: subprocess.run(command, check=False).returncode == 0], "io": {"capture": False}}
+
+    def finished() -> None:
+        if (session.caller or session.settled) and not session.halted:
+            print(session.summary())
+
+    return graph(session, finished) | {"task_backfill": task_backfill}

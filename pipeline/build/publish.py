@@ -11,7 +11,7 @@ from pipeline.core.words import count
 from pipeline.index.log import extend_log
 from pipeline.pages.page import Page
 from pipeline.pages.shelf import Change
-from pipeline.vault.layout import LOG, RAW
+from pipeline.vault.layout import LOG
 
 _WHY = {
     "created": "the page is missing",
@@ -66,5 +66,5 @@ def _apply(session: Session, planned: Change, done: list[Change]) -> None:
             session.report.rescued.append(change.rescue)
             session.warn(
                 f"{change.path} was edited or merged, and that version is saved as {change.rescue}. To make a "
-                f"correction last, put it under `## Notes` on the page, or in a note under {RAW}/."
+                f"correction last, put it under `## Notes` on the page, or run `wikimake remember`."
             )

@@ -8,6 +8,8 @@ from pipeline.build.reading import Reading
 from pipeline.build.session import Session
 from pipeline.build.steps import Step, Wave, Waves
 from pipeline.index.indexes import index_pages
+from pipeline.index.overview import overview_page
+from pipeline.link.answers import revive
 from pipeline.link.linker import plan_pages, write_pages
 from pipeline.link.render import render_pages
 from pipeline.lint.checks import lint_vault
@@ -17,8 +19,12 @@ from pipeline.lint.review import gaps, review
 from pipeline.model.jobs import together
 from pipeline.model.requests import DEEP_REQUESTS, Extract, RollUp
 from pipeline.pages.page import Page
-from pipeline.search.catalog import source_entries, update_index
+from pipeline.pages.questions import open_questions
+from pipeline.search import store
+from pipeline.search.catalog import answer_entries, source_entries, update_index
 from pipeline.summarize.summaries import Summarized, summarize_source
+from pipeline.vault.layout import WIKI
+from pipeline.vault.saved_answers import load_answers
 
 
 class Stages:
@@ -33,7 +39,7 @@ class Stages:
 
     def read(self) -> Waves[None]:
         session = self._session
-        session.begin()
+        session.begin(resume=store.is_current(session.vault) or not session.mode.writes)
         if not session.settled:
             yield from self._reading.run()
 
@@ -66,21 +72,26 @@ class Stages:
         plan = plan_pages(self._summarized, session.settings.topics, session.names, self._limit)
         self._linked = yield from session.answers.run("link", plan, on_miss)
         yield from session.answers.run("link", write_pages(self._linked, session.names, self._limit), on_miss)
-        self._pages, session.statements = render_pages(self._linked, session.style)
+        saved = load_answers(session.vault, session.warn_of_source)
+        self._answers, self._lapsed = revive(saved, self._reading.sources, self._linked, session.shelf)
+        self._pages, session.statements = render_pages(self._linked, session.style, self._answers)
         session.report.pages = len(self._pages)
         yield from publish(session, "link", ((page.path, page) for page in self._pages))
 
     def index(self) -> Waves[None]:
         session = self._session
         weights = {named.path: topic.weight for topic, named in self._linked.pages.items()}
-        indexes = index_pages(self._pages, weights, session.style)
+        self._gaps = gaps(self._linked)
+        overview = self._overview()
+        indexes = index_pages(self._pages, weights, session.style, overview)
+        guides = [overview, *indexes] if overview else indexes
         # Pages go last, once nothing links to them any more.
-        orphans = session.shelf.generated(besides={page.path for page in self._pages + indexes})
+        orphans = session.shelf.generated(besides={page.path for page in self._pages + guides})
         yield from publish(
-            session, "index", [*((page.path, page) for page in indexes), *((path, None) for path in orphans)]
+            session, "index", [*((page.path, page) for page in guides), *((path, None) for path in orphans)]
         )
 
-        if session.mode.writes:
+        if session.mode.writes or session.mode.catalogs:
             yield Wave("index: search", [Step("search", self._catalog)])
         if session.mode.on_miss != "guess":
             yield from self._review(self._pages + indexes)
@@ -95,7 +106,15 @@ class Stages:
 
     def _catalog(self) -> None:
         entries = source_entries(self._reading.sources, self._reading.read_from, self._linked)
-        update_index(self._session.vault, entries, [topic.names[0] for topic in gaps(self._linked)])
+        update_index(self._session.vault, entries | answer_entries(self._answers), [gap.names[0] for gap in self._gaps])
+
+    def _overview(self) -> Page | None:
+        session = self._session
+        path = session.shelf.free_path(f"{WIKI}/overview")
+        if not (session.mode.writes or session.mode.on_miss == "guess" or session.vault.holds(path)):
+            return None  # lint must pass a wiki from a release that wrote no overview
+        questions = [text for _, text in open_questions(session.vault)]
+        return overview_page(path, self._linked, self._pages, self._gaps, questions, session.style)
 
     def _review(self, pages: list[Page]) -> Waves[None]:
         """Keep for lint what is known now that everything is linked, and would be slow to work out again."""
@@ -105,6 +124,10 @@ class Stages:
             job = look_deep(self._linked, session.statements, self._limit)
             expected.remarks += yield from session.answers.run("lint", job, "call" if session.mode.deep else "pass")
         expected.remarks += [
+            *(
+                ("lapsed-answer", path, 1, f"The answer has lapsed: {why}. Ask again, or delete it.")
+                for path, why in self._lapsed.items()
+            ),
             *secrets_in_cache(session.vault),
             *secrets_in_skipped(session.vault, session.report.skipped),
         ]

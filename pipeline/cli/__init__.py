@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from pipeline import __version__
-from pipeline.cli import adding, asking, building, creating, linting, memory
+from pipeline.cli import adding, asking, building, creating, linting, memory, serving
 from pipeline.cli.options import say
 from pipeline.core.errors import INTERRUPTED, BuildError, Halted, describe
 
@@ -18,10 +18,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
             stream.reconfigure(errors="backslashreplace")  # a file's name may not fit the console's encoding
     root = parser()
     options, unknown = root.parse_known_args(arguments)
+    if len(unknown) == 1 and getattr(options, "words", None) == []:  # text that starts with a hyphen
+        options.words = [unknown.pop()]
     # To the program that runs a hook, a usage error's exit code means "block the user's prompt".
     if unknown and not getattr(options, "lenient", False):
         root.error(f"unrecognized arguments: {' '.join(unknown)}")
+    if options.vault and options.vault_name:
+        root.error("name the vault with -C or with --vault, not with both")
     try:
+        if options.vault_name is not None:
+            from pipeline.vault.registry import vault_named
+
+            options.vault = vault_named(options.vault_name).root
         code: int = options.run(options)
     except (BuildError, OSError) as error:
         say(f"error: {describe(error)}")
@@ -37,13 +45,15 @@ def parser() -> argparse.ArgumentParser:
     root = argparse.ArgumentParser("wikimake", description="Compile a folder of sources into a linked, cited wiki.")
     root.add_argument("--version", action="version", version=f"wikimake {__version__}")
     root.add_argument("-C", dest="vault", type=Path, help="the vault (default: the nearest at or above this folder)")
+    root.add_argument("--vault", dest="vault_name", metavar="NAME", help="the vault, by its registered name")
     commands = root.add_subparsers(required=True, metavar="COMMAND")
 
     def command(name: str, run: Callable[[argparse.Namespace], int], about: str) -> argparse.ArgumentParser:
         added = commands.add_parser(name, help=about, description=about, allow_abbrev=False)
         added.set_defaults(run=run)
+        added.add_argument("--vault", dest="vault_name", default=argparse.SUPPRESS, help=argparse.SUPPRESS)
         return added
 
-    for group in (creating, adding, building, linting, asking, memory):
+    for group in (creating, adding, building, linting, asking, serving, memory):
         group.declare(command)
     return root

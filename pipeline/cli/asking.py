@@ -1,7 +1,116 @@
-"""The command line of `search`, `query` and `backfill`."""
+"""The command line of `search`, `query`, `backfill` and `remember`."""
 
-from pipeline.cli.options import Command
+import argparse
+import io
+import json
+import sys
+from collections.abc import Iterable
+from typing import TextIO
+
+from pipeline.cli.options import Command, say, with_json, within
+from pipeline.core.errors import UsageError, printable
+from pipeline.vault.layout import Vault
 
 
 def declare(command: Command) -> None:
-    pass
+    search = command("search", _search, "find claims and passages, with no model")
+    search.add_argument("words", nargs="*", metavar="TEXT")
+    search.add_argument(
+        "--budget", type=within(int, 1, 10**7), default=8_000, metavar="CHARS", help="of text; default: 8000"
+    )
+    search.add_argument("--limit", type=within(int, 1, 10**6), metavar="N", help="the most hits")
+    search.add_argument("--stdin", action="store_true", help="a query a line in, a JSON object a line out")
+    search.add_argument("--all", action="store_true", help="in every registered vault")
+
+    query = command("query", _query, "answer a question from the wiki, with checked citations")
+    query.add_argument("words", nargs="*", metavar="TEXT")
+    query.add_argument("--save", action="store_true", help="file the answer as a page")
+    query.add_argument(
+        "--web", action="store_true", help="if the wiki does not know, research the question and ask again"
+    )
+
+    backfill = command("backfill", _backfill, "research gaps on the web, save the pages that fit, and build")
+    backfill.add_argument(
+        "topic", nargs="*", metavar="TOPIC", help="default: the open questions and unexplained topics"
+    )
+    backfill.add_argument("--dry-run", action="store_true", help="list what would be searched for, and send nothing")
+    backfill.add_argument("--limit", type=within(int, 1, 1_000), metavar="N", help="the most gaps")
+    backfill.add_argument("--again", action="store_true", help="include the gaps that were tried before")
+    for each in (query, backfill):
+        each.add_argument("--max-cost", type=within(float, 0, 1e6), metavar="USD", help="the cap for this run")
+
+    remember = command("remember", _remember, "write a dated note under raw/notes/")
+    remember.add_argument("words", nargs="*", metavar="TEXT", help="or - to read standard input")
+    remember.add_argument("--project", default="", metavar="NAME", help="the project that it holds for")
+    with_json(search, query, backfill, remember)
+
+
+def _search(options: argparse.Namespace) -> int:
+    from pipeline.commands import searching
+
+    if options.stdin == bool(options.words):
+        raise UsageError("Give the text to search for, or --stdin, and not both.")
+    vaults = searching.all_vaults(_warn) if options.all else {"": Vault.find(options.vault)}
+    texts: Iterable[str] = _standard_input() if options.stdin else [" ".join(options.words)]
+    for text in texts:
+        if options.all:
+            hits = searching.search_all(vaults, text, options.budget, options.limit, _warn)
+        else:
+            hits = searching.search(vaults[""], text, options.budget, options.limit)
+        as_json = options.json or options.stdin
+        print(
+            json.dumps({"query": text.strip(), "hits": hits}) if as_json else printable(searching.as_text(hits)),
+            flush=True,
+        )
+    return 0
+
+
+def _query(options: argparse.Namespace) -> int:
+    from pipeline.commands import querying
+
+    vault, text = Vault.find(options.vault), " ".join(options.words)
+    result, code = querying.query(vault, text, say, save=options.save, web=options.web, max_cost=options.max_cost)
+    print(json.dumps(result) if options.json else printable(querying.as_text(result)))
+    return code
+
+
+def _backfill(options: argparse.Namespace) -> int:
+    from pipeline.backends.line import Line
+    from pipeline.commands import backfilling, querying
+
+    vault = Vault.find(options.vault)
+    settings = querying.capped_settings(vault, options.max_cost)
+    topic = querying.as_question(" ".join(options.topic)) if options.topic else ""
+    work = backfilling.plan(vault, settings, topic, limit=options.limit, again=options.again)
+    line = Line(vault, settings, _warn)
+    if work.planned and not options.dry_run:
+        backfilling.carry_out(vault, settings, line, work, say)
+    spent = {"calls": len(line.caller.sizes), "cost_usd": round(line.caller.budget.spent, 6)}
+    print(json.dumps(work.as_json() | spent) if options.json else printable(work.as_text()))
+    return work.exit_code
+
+
+def _remember(options: argparse.Namespace) -> int:
+    from pipeline.ask.notes import MAX_NOTE_CHARS, remember
+
+    vault = Vault.find(options.vault)
+    text = _standard_input().read(MAX_NOTE_CHARS + 1) if options.words == ["-"] else " ".join(options.words)
+    path, is_redacted = remember(vault, text, options.project)
+    if is_redacted:
+        _warn("a credential or a private passage was left out of the note.")
+    print(
+        json.dumps({"path": path})
+        if options.json
+        else printable(f"Saved as {path}. Run `wikimake build` to compile it.")
+    )
+    return 0
+
+
+def _standard_input() -> TextIO:
+    if isinstance(sys.stdin, io.TextIOWrapper):
+        sys.stdin.reconfigure(encoding="utf-8-sig", errors="replace")
+    return sys.stdin
+
+
+def _warn(message: str) -> None:
+    say(f"warning: {message}")

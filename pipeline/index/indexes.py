@@ -19,7 +19,13 @@ _SUB_INDEX_CHARS = 7_200
 _RANGES_ON_ROOT_CHARS = 4_800
 """Beyond this the longest list moves a level down. The main topics get the rest of the root."""
 _MAIN_TOPICS = 24
-_KINDS = {"concept": "Concepts", "entity": "Entities", "connection": "Connections", "source": "Sources"}
+_KINDS = {
+    "concept": "Concepts",
+    "entity": "Entities",
+    "connection": "Connections",
+    "answer": "Answers",
+    "source": "Sources",
+}
 
 
 @dataclass(frozen=True)
@@ -38,7 +44,9 @@ class _Entry:
         return f"* {pen.link(self.named)}" + (f" - {safe.inline(self.description)}" if self.description else "")
 
 
-def index_pages(pages: Sequence[Page], weights: Mapping[str, int], style: Style) -> list[Page]:
+def index_pages(
+    pages: Sequence[Page], weights: Mapping[str, int], style: Style, overview: Page | None = None
+) -> list[Page]:
     """`weights` says, by path, how much of the wiki bears on each topic."""
     kinds: dict[str, list[_Entry]] = {kind: [] for kind in _KINDS}
     for page in sorted(pages, key=lambda page: (_sort_key(str(page.front["title"])), page.path)):
@@ -46,7 +54,14 @@ def index_pages(pages: Sequence[Page], weights: Mapping[str, int], style: Style)
         sample = (weights.get(page.path, 0), shorten(title, 40))
         kinds[str(page.front["type"])].append(_Entry(Named(page.path, title), description, title, title, (sample,)))
     pen = Pen(INDEX, style)
-    intro = " · ".join(f"{pen.label(_KINDS[kind])}: {len(entries):,}" for kind, entries in kinds.items())
+    intro = " · ".join(
+        f"{pen.label(_KINDS[kind])}: {len(kinds[kind]):,}" for kind in kinds if kinds[kind] or kind != "answer"
+    )
+    if overview:
+        title = str(overview.front["title"])
+        intro += "\n\n" + _Entry(
+            Named(overview.path, title), str(overview.front["description"]), title, title, ()
+        ).line(pen)
 
     def root(main: Sequence[_Entry]) -> Page | None:
         sections = [("Main topics", main), *((_KINDS[kind], entries) for kind, entries in kinds.items())]

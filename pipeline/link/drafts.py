@@ -8,7 +8,9 @@ from urllib.parse import quote
 
 from pipeline.backends import is_offline
 from pipeline.core.records import Claim
+from pipeline.core.secrets import redact
 from pipeline.core.words import sentences, shorten
+from pipeline.link.answers import LiveAnswer
 from pipeline.link.connections import Connection
 from pipeline.link.linker import Linked
 from pipeline.link.prose import Prose
@@ -18,11 +20,14 @@ from pipeline.pages import safe
 from pipeline.pages.names import Named
 from pipeline.pages.templating import fill
 from pipeline.summarize.summaries import Summarized
+from pipeline.vault.layout import WEB
 
 _DESCRIPTION_CHARS = 200
 _LEAD_MARKS = 4
 """A sentence in a long article's lead may rest on hundreds of claims, all of them cited further down."""
 _NO_MODEL = "No model wrote this page: the offline backend picked its sentences from the sources."
+_SAVED = "A saved answer. It is not evidence, and it lapses when a passage that it cites goes."
+_WEB = "This source is a page from the web. Delete its file to retract it."
 _WAITING = "Part of this page is waiting for a model call. The next build will try again."
 
 
@@ -60,7 +65,13 @@ def source_draft(source: Summarized, named: Named, topics: Sequence[Named], pros
     )
     front = _front("source", named, source.summary[0] if source.summary else "", source.makers)
     front |= {"resource": source.path, "origin": header.origin, "dated": header.date}
-    return Draft(named, front, body, prose, _remarks(source.makers, source.waiting > 0))
+    return Draft(
+        named,
+        front,
+        body,
+        prose,
+        [_WEB] * source.path.startswith(f"{WEB}/") + _remarks(source.makers, source.waiting > 0),
+    )
 
 
 def topic_draft(topic: Topic, linked: Linked, connections: Sequence[Named], prose: Prose) -> Draft:
@@ -102,6 +113,22 @@ def connection_draft(connection: Connection, named: Named, linked: Linked, prose
     )
     front = _front("connection", named, connection.statements[0].text, [connection.maker])
     return Draft(named, front, body, prose, _remarks([connection.maker], waiting=False))
+
+
+def answer_draft(answer: LiveAnswer, prose: Prose) -> Draft:
+    saved, statements = answer.saved, answer.statements
+    blocks = [
+        prose.paragraph(each) for each in ([[s] for s in statements] if is_offline(saved.model) else [statements])
+    ]
+    blocks += [f"**{prose.pen.label('Not known')}:** {safe.inline(redact(saved.missing))}"] * bool(saved.missing)
+    body = fill(
+        "topic", title=safe.heading(answer.named.title), label=prose.pen.label, blocks=blocks, conflicts=[], lists=[]
+    )
+    front = _front("answer", answer.named, statements[0].text, [saved.model]) | {
+        "resource": answer.record,
+        "dated": saved.date,
+    }
+    return Draft(answer.named, front, body, prose, [_SAVED, *_remarks([saved.model], waiting=False)])
 
 
 def by_title(pages: Iterable[Named]) -> list[Named]:

@@ -3,7 +3,8 @@
 from collections import ChainMap, Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
-from pipeline.link.drafts import Draft, by_title, connection_draft, source_draft, topic_draft
+from pipeline.link.answers import LiveAnswer
+from pipeline.link.drafts import Draft, answer_draft, by_title, connection_draft, source_draft, topic_draft
 from pipeline.link.linker import Linked
 from pipeline.link.prose import Prose
 from pipeline.link.statements import Statement
@@ -14,9 +15,11 @@ from pipeline.pages.pen import Linkable, Pen, Style, phrase
 from pipeline.pages.templating import fill
 
 
-def render_pages(linked: Linked, style: Style) -> tuple[list[Page], dict[str, dict[str, Statement]]]:
+def render_pages(
+    linked: Linked, style: Style, answers: Iterable[LiveAnswer] = ()
+) -> tuple[list[Page], dict[str, dict[str, Statement]]]:
     """The pages, and the statements on each by their Markdown."""
-    drafts = [(draft, draft.prose.pen.footnotes()) for draft in _drafts(linked, style)]
+    drafts = [(draft, draft.prose.pen.footnotes()) for draft in _drafts(linked, style, answers)]
     backlinks = defaultdict(list)
     for draft, _ in drafts:
         for path in draft.prose.pen.linked:
@@ -37,7 +40,7 @@ def render_pages(linked: Linked, style: Style) -> tuple[list[Page], dict[str, di
     return pages, {draft.named.path: draft.prose.said for draft, _ in drafts}
 
 
-def _drafts(linked: Linked, style: Style) -> Iterator[Draft]:
+def _drafts(linked: Linked, style: Style, answers: Iterable[LiveAnswer]) -> Iterator[Draft]:
     source_pages = {path: named for path, (_, named) in linked.sources.items()}
     topics_of = {
         path: Counter(topic for claim in source.claims for topic in linked.topics.of(claim) if topic in linked.pages)
@@ -58,6 +61,7 @@ def _drafts(linked: Linked, style: Style) -> Iterator[Draft]:
         yield connection_draft(connection, named, linked, prose(named))
     for topic in linked.articles:
         yield topic_draft(topic, linked, by_title(connections[topic]), prose(linked.pages[topic]))
+    yield from (answer_draft(answer, prose(answer.named)) for answer in answers)
 
 
 def _linkable(linked: Linked, topics_of: Mapping[str, Iterable[Topic]]) -> dict[str, Linkable]:

@@ -1,6 +1,5 @@
 """Run every rule that needs no model, on a vault of ours or on any folder of Markdown."""
 
-import re
 from collections.abc import Iterator
 from datetime import date, timedelta
 
@@ -11,6 +10,7 @@ from pipeline.lint.freshness import stale_findings
 from pipeline.lint.links import Links, is_markdown
 from pipeline.lint.notes import Notes
 from pipeline.lint.shape import health, reachable, shape_findings
+from pipeline.pages.questions import open_questions
 from pipeline.vault.layout import INDEX, LOG, QUESTIONS, WIKI, Vault
 
 
@@ -33,14 +33,17 @@ def lint_vault(vault: Vault, expected: Expected) -> Verdict:
     links = open_links(vault, notes, f"{WIKI}/")
     pages = {path: notes.get(path) for path in links.edges}
     indexes = {path for path, note in pages.items() if path == INDEX or (note.stamp and note.kind == "index")}
-    findings = [*links.check(), *_faults(links, notes), *stale_findings(vault, pages, notes, expected)]
+    # The overview lists the open questions, and asking one must not fail the next commit.
+    overviews = {path for path, note in pages.items() if note.stamp and note.kind == "overview"}
+    judged = {path: note for path, note in pages.items() if path not in overviews}
+    findings = [*links.check(), *_faults(links, notes), *stale_findings(vault, judged, notes, expected)]
     listed = reachable({path: links.edges[path] for path in indexes}, INDEX)
     findings += (
         Finding("not-in-index", path, 1, "The index does not lead here. Run `wikimake build`.")
         for path in (pages.keys() & expected.stamps.keys()) - listed
     )
     # Every page is in the index, so its links say nothing about the wiki's shape.
-    aside = indexes | {LOG}
+    aside = indexes | overviews | {LOG}
     edges = {
         p: {t: line for t, line in to.items() if t not in aside} for p, to in links.edges.items() if p not in aside
     }
@@ -71,9 +74,6 @@ def _old_claims(expected: Expected) -> Iterator[Finding]:
 
 
 def _open_questions(vault: Vault) -> Iterator[Finding]:
-    """Each unticked item of a list that people and agents keep."""
-    text = vault.read_text(QUESTIONS) if vault.holds(QUESTIONS) else ""
-    for number, line in enumerate(text.splitlines(), 1):
-        if item := re.match(r"[-*+] (?!\[[xX]\])(?:\[ \] )?(\S.*)", line):
-            message = f"The wiki could not answer “{shorten(item[1], 200)}” Add a source that does, and tick it off."
-            yield Finding("gap", QUESTIONS, number, message)
+    for line, text in open_questions(vault):
+        message = f"The wiki could not answer “{shorten(text, 200)}” Add a source that does, and tick it off."
+        yield Finding("gap", QUESTIONS, line, message)

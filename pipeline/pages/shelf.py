@@ -1,8 +1,9 @@
 """Bring wiki/ in line with the pages that should exist, without losing a word of the user's."""
 
 import unicodedata
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Container, Iterator
 from dataclasses import dataclass
+from itertools import count
 from pathlib import PurePosixPath
 from typing import Literal
 
@@ -42,6 +43,11 @@ class Shelf:
         if not file.is_file():
             return file.exists() or file.is_symlink()
         return not is_generated(decode(file.read_bytes()), path)
+
+    def free_path(self, stem: str, taken: Container[str] = ()) -> str:
+        """For a page that needs no name record: the first path from `stem` at which the user has no file."""
+        paths = (f"{stem}-{number}.md" if number > 1 else f"{stem}.md" for number in count(1))
+        return next(path for path in paths if path not in taken and not self.is_users(path))
 
     def compare(self, path: str, page: Page | None) -> Change | None:
         """What it takes for `path` to hold `page`, or to go; None if it is as it should be."""

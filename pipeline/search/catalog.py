@@ -12,9 +12,11 @@ from pathlib import PurePosixPath
 
 from pipeline.core.digests import digest
 from pipeline.core.errors import BuildError
-from pipeline.core.records import Claim, Section, Source, is_retired
-from pipeline.core.words import Span, words
+from pipeline.core.records import Claim, Section, Source
+from pipeline.core.words import Span
+from pipeline.link.answers import LiveAnswer
 from pipeline.link.linker import Linked
+from pipeline.link.status import claim_status, stated_status
 from pipeline.search import store
 from pipeline.search.passages import cut_passages
 from pipeline.search.tokens import indexed, spoken, tokens
@@ -32,13 +34,7 @@ class _Filed:
     topics: tuple[tuple[str, str], ...]
     """The key of each, and its page if it has one."""
     ended_by: str
-    is_disputed: bool
-
-    @property
-    def status(self) -> str:
-        if self.ended_by:
-            return "closed" if self.claim.kind == "task" else "superseded"
-        return "disputed" if self.is_disputed else _status(self.claim.status)
+    status: str
 
 
 def source_entries(sources: Mapping[str, Source], read_from: Mapping[str, str], linked: Linked) -> dict[str, Entry]:
@@ -53,13 +49,29 @@ def source_entries(sources: Mapping[str, Source], read_from: Mapping[str, str], 
                 claim,
                 tuple(topics[topic] for topic in linked.topics.of(claim)),
                 standing.ended_by[claim.id].id if claim.id in standing.ended_by else "",
-                claim.id in standing.conflicts,
+                claim_status(claim, standing),
             )
             for claim in summarized.claims
         ]
-        links = [(each.claim.id, each.claim.kind, each.topics, each.ended_by, each.is_disputed) for each in filed]
+        links = [(each.claim.id, each.claim.kind, each.topics, each.ended_by, each.status) for each in filed]
         entries[path] = digest(read_from[path], named.path, links), partial(_insert, sources[path], named.path, filed)
     return entries
+
+
+def answer_entries(answers: Sequence[LiveAnswer]) -> dict[str, Entry]:
+    def insert(answer: LiveAnswer, db: sqlite3.Connection, stamp: str) -> None:
+        named, statements = answer.named, answer.statements
+        row = {"source": _add_file(db, answer.record, stamp, named.path, named.title, 0), "kind": "answer", "line": 1}
+        row |= {"text": " ".join(s.text for s in statements), "page": named.path, "date": answer.saved.date}
+        row |= {
+            "quote": "\n".join(c.quote for s in statements for c in s.claims),
+            "status": "current",
+            "start": 0,
+            "stop": 0,
+        }
+        _add_unit(db, row, indexed(named.title, named.title))
+
+    return {each.record: (digest(repr(each.saved), each.named.path), partial(insert, each)) for each in answers}
 
 
 def update_index(vault: Vault, entries: Mapping[str, Entry], gaps: Sequence[str]) -> None:
@@ -98,13 +110,13 @@ def add_uncompiled(vault: Vault, source: Source) -> None:
             store.discard(vault)
 
 
-def add_file(db: sqlite3.Connection, path: str, stamp: str, page: str, title: str, chars: int) -> int:
+def _add_file(db: sqlite3.Connection, path: str, stamp: str, page: str, title: str, chars: int) -> int:
     return (
         db.execute("INSERT INTO sources VALUES (NULL, ?, ?, ?, ?, ?)", [path, stamp, page, title, chars]).lastrowid or 0
     )
 
 
-def add_unit(db: sqlite3.Connection, row: Mapping[str, object], context: str) -> int:
+def _add_unit(db: sqlite3.Connection, row: Mapping[str, object], context: str) -> int:
     """`context` has further words by which the unit is to be found."""
     columns, values = ", ".join(row), ", ".join("?" * len(row))
     unit = db.execute(f"INSERT INTO units ({columns}) VALUES ({values})", [*row.values()]).lastrowid or 0
@@ -123,7 +135,7 @@ def _delete(db: sqlite3.Connection, path: str) -> None:
 
 
 def _insert(source: Source, page: str, filed: Sequence[_Filed], db: sqlite3.Connection, stamp: str) -> None:
-    owner = add_file(db, source.path, stamp, page, source.name, sum(len(each.text) for each in source.sections))
+    owner = _add_file(db, source.path, stamp, page, source.name, sum(len(each.text) for each in source.sections))
     db.executemany(
         "INSERT INTO names VALUES (?, ?, ?)", [(" ".join(n[:2]), " ".join(n), owner) for n in _names(source)]
     )
@@ -132,12 +144,23 @@ def _insert(source: Source, page: str, filed: Sequence[_Filed], db: sqlite3.Conn
         home = db.execute("INSERT INTO sections VALUES (NULL, ?, ?)", [owner, section.text]).lastrowid
         whole = indexed(source.name, spoken(section.date), section.text)
         db.execute("INSERT INTO section_words (rowid, text) VALUES (?, ?)", [home, whole])
-        for (start, stop), fields, topics in _units(section, located[number], _status(source.header.status)):
-            place = section.places[bisect_right(section.places, start, key=lambda place: place[0]) - 1][1]
+        for (start, stop), fields, topics in _units(section, located[number], stated_status(source.header.status)):
+            place = ", ".join(filter(None, (section.place_at(start), section.locator_at(start))))
             row = {"source": owner, "section": home, "start": start, "stop": stop, "place": place, "page": page}
             row |= {"line": section.line + section.text.count("\n", 0, start), "date": section.date}
             row |= {"time": section.time, "project": section.project}
-            unit = add_unit(db, {**row, **fields}, indexed(source.name, place, spoken(section.date), section.project))
+            unit = _add_unit(
+                db,
+                {**row, **fields},
+                indexed(
+                    source.name,
+                    section.place_at(start),
+                    spoken(section.date),
+                    section.project,
+                    *source.tags,
+                    *source.aliases,
+                ),
+            )
             db.executemany("INSERT INTO mentions VALUES (?, ?, ?, ?)", [(*topic, unit, owner) for topic in topics])
 
 
@@ -145,7 +168,7 @@ def _units(
     section: Section, claims: Sequence[tuple[Span, _Filed]], status: str
 ) -> Iterator[tuple[Span, dict[str, str], Sequence[tuple[str, str]]]]:
     """Passages in their order, then claims. What no longer holds is a passage of its own, so that it can be marked."""
-    marked = [(span, each) for span, each in claims if each.ended_by or each.is_disputed]
+    marked = [(span, each) for span, each in claims if each.status != status]
     for start, stop in cut_passages(section.text, (span for span, each in marked if each.ended_by)):
         within = [each for span, each in marked if span[0] < stop and start < span[1]]
         worst = max(within, key=lambda each: each.ended_by, default=None)
@@ -174,8 +197,4 @@ def _names(source: Source) -> set[tuple[str, ...]]:
     """What another text would call it."""
     title = source.header.title
     names = title, re.sub(r" \([^()]*\)$", "", source.name), source.header.number, PurePosixPath(source.path).stem
-    return {tuple(tokens(name)) for name in names if re.search(r"[^\W\d_]", name)}
-
-
-def _status(stated: str) -> str:
-    return words(stated)[0] if is_retired(stated) else "current"
+    return {tuple(tokens(name)) for name in (*names, *source.aliases) if re.search(r"[^\W\d_]", name)}

@@ -57,7 +57,7 @@ class Picks:
                 new = joined
             else:
                 kept.append(old)
-        held = [old for old in kept if old.words in new.words]
+        held = [old for old in kept if old.words in new.words and "answer" not in (old.hit.kind, new.hit.kind)]
         if held:
             new.hit = replace(new.hit, score=max(pick.hit.score for pick in (new, *held)))
         made = [*(old for old in kept if old not in held), new]
@@ -92,6 +92,8 @@ def _pick(unit: sqlite3.Row, score: float) -> _Pick:
 def _repeats(new: _Pick, old: _Pick) -> bool:
     """The same words, or a claim and the passage that it rests on."""
     overlap = new.section == old.section and new.start < old.stop and old.start < new.stop
+    if (new.hit.kind == "answer") != (old.hit.kind == "answer"):
+        return False
     return new.words in old.words or (overlap and "passage" in (new.hit.kind, old.hit.kind))
 
 

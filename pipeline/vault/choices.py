@@ -42,6 +42,7 @@ RULES: dict[str, Severity] = {
     "old-claims": "info",
     "uncovered": "info",
     "gap": "info",
+    "lapsed-answer": "info",
     "research-question": "info",
 }
 """Lint's rules, and the severity of each unless the settings say otherwise."""

@@ -1,5 +1,6 @@
 """Lay out a new vault."""
 
+import json
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -13,6 +14,14 @@ _LINES = {
     ".gitattributes": [f"{WIKI}/log.md merge=union"],
     "CLAUDE.md": ["@AGENTS.md"],
 }
+_COLOURS = {
+    "concepts": 0x0072B2,
+    "entities": 0xE69F00,
+    "connections": 0xCC79A7,
+    "answers": 0x009E73,
+    "sources": 0x999999,
+}
+"""Of the Okabe-Ito palette, which colour-blind readers can tell apart."""
 
 
 def create_vault(folder: Path, backend: str, extras: Mapping[str, str]) -> dict[str, str]:
@@ -25,6 +34,8 @@ def create_vault(folder: Path, backend: str, extras: Mapping[str, str]) -> dict[
         if path.is_file()
     }
     starter |= {path: "".join(f"{line}\n" for line in lines) for path, lines in _LINES.items()}
+    if not (folder / ".obsidian").exists() and not (folder / SETTINGS).exists():
+        starter[".obsidian/graph.json"] = _graph_colours()
     starter |= extras
     # The settings go last, because their presence marks a finished vault.
     starter[SETTINGS] = starter.pop(SETTINGS).replace('backend = "offline"', f'backend = "{backend}"')
@@ -39,3 +50,10 @@ def create_vault(folder: Path, backend: str, extras: Mapping[str, str]) -> dict[
         else:
             outcomes[path] = "kept"
     return outcomes
+
+
+def _graph_colours() -> str:
+    """For Obsidian's graph view. The indexes link to every page, and would hide its shape."""
+    groups = [{"query": f"path:{WIKI}/{kind}/", "color": {"a": 1, "rgb": rgb}} for kind, rgb in _COLOURS.items()]
+    shown = " ".join([f"path:{WIKI}/", *(f"-path:{WIKI}/{name}" for name in ("index", "log.md", "overview.md"))])
+    return json.dumps({"search": shown, "colorGroups": groups}, indent=2) + "\n"

@@ -1,0 +1,106 @@
+"""Answer a question in a bounded number of rounds, each of bounded size."""
+
+import sqlite3
+from dataclasses import dataclass, field
+
+from pipeline.ask.checking import Said, as_evidence, check_answer
+from pipeline.ask.evidence import fit, in_turn, passages_for, read_page, show, whole_lines
+from pipeline.ask.opening import index_text
+from pipeline.backends import OFFLINE_MODEL
+from pipeline.backends.line import Line
+from pipeline.core.errors import UsageError
+from pipeline.core.words import shorten
+from pipeline.model.asking import Findings, Query
+from pipeline.search.finding import coverage
+from pipeline.search.picking import Hit
+from pipeline.vault.choices import PART_CHARS
+from pipeline.vault.layout import QUESTIONS, WIKI, Vault
+
+ROUNDS = 4
+_SEARCHES, _PAGES = 3, 2
+_OFFLINE_HITS, _OFFLINE_CHARS = 5, 3_000
+_OFFLINE_COVERAGE = 0.5
+"""With less of the question than this in any one passage, the offline backend takes the wiki not to know."""
+
+
+@dataclass
+class Outcome:
+    question: str
+    model: str
+    statements: list[Said] = field(default_factory=list)
+    missing: str = ""
+    """What the wiki does not say. Empty if the answer is whole."""
+    dropped: int = 0
+    rounds: int = 0
+    read_chars: int = 0
+
+    @property
+    def is_whole(self) -> bool:
+        return bool(self.statements) and not self.missing
+
+
+def best_evidence(db: sqlite3.Connection, question: str) -> Outcome:
+    """What stands in for an answer when there is no model."""
+    found = fit(passages_for(db, question, _OFFLINE_CHARS), 2 * _OFFLINE_CHARS)[:_OFFLINE_HITS]
+    hits = [hit for hit in found if hit.score >= max(each.score for each in found) / 3]
+    fits = any(coverage(db, question, hit) >= _OFFLINE_COVERAGE for hit in hits)
+    missing = "" if fits else "No passage has most of the question's words."
+    return Outcome(
+        question, OFFLINE_MODEL, [*map(as_evidence, hits)], missing, read_chars=sum(len(h.text) for h in hits)
+    )
+
+
+def answer(vault: Vault, db: sqlite3.Connection, line: Line, question: str, room: int) -> Outcome:
+    """`room` is for the passages of one round. The index and the pages share about as much again."""
+    room = min(room, PART_CHARS)
+    outcome, root = Outcome(question, ""), index_text(vault)
+    shown = fit(passages_for(db, question, room * 2 // 3), room)
+    pages: list[tuple[str, str]] = []
+    tried: list[str] = []
+    rejected: list[str] = []
+    while True:
+        outcome.rounds += 1
+        request = Query(
+            question,
+            whole_lines(root, room // 4 if pages else room * 2 // 3),
+            tuple((path, whole_lines(text, room * 2 // 3 // len(pages))) for path, text in pages),
+            tuple(map(show, shown)),
+            tuple(shorten(each, 60) for each in tried),
+            tuple(shorten(text, 150) for text in rejected[:3]),
+            ROUNDS - outcome.rounds,
+            about=QUESTIONS,
+        )
+        outcome.read_chars += line.prompts.render(request).chars
+        found = line.ask(request)
+        statements, dropped = check_answer(found.reply.statements, shown, question)
+        outcome.model, outcome.statements, outcome.dropped = found.maker, statements, len(dropped)
+        outcome.missing = shorten(found.reply.missing, 400)
+        pages, fresh = _look_further(vault, db, found.reply, question, tried, room) if request.rounds_left else ([], [])
+        # A statement that failed its check gets one more chance.
+        if not request.rounds_left or not (pages or fresh or (dropped and not rejected)):
+            break
+        cited = [citation.hit for said in statements for citation in said.citations]
+        shown, rejected = fit([*cited, *shown[:2], *in_turn(fresh), *shown], room), dropped
+    if outcome.dropped and not outcome.statements and not outcome.missing:
+        outcome.missing = "The model gave an answer, but the sources do not bear it out."
+    return outcome
+
+
+def _look_further(
+    vault: Vault, db: sqlite3.Connection, reply: Findings, question: str, tried: list[str], room: int
+) -> tuple[list[tuple[str, str]], list[list[Hit]]]:
+    """The pages and the hits that the model asks for and has not had. Adds to `tried`."""
+    pages, fresh = [], []
+    for text in (text for text in reply.search[:_SEARCHES] if text.strip() and text not in tried):
+        tried.append(text)
+        fresh.append(passages_for(db, text[:500], room // 3))
+    for name in (name for name in reply.read[:_PAGES] if name not in tried):
+        tried.append(name)
+        try:
+            path, text, hits = read_page(vault, db, name, question, room // 2)
+        except UsageError:
+            path, text, hits = shorten(name, 100), "There is no such page.", []
+        # A source is shown as passages, which can be quoted.
+        pages += [(path, text)] if path.startswith(f"{WIKI}/") or not hits else []
+        fresh.append(hits)
+    return pages, fresh

@@ -1,0 +1,60 @@
+"""Keep of a model's answer what the passages that it was shown bear out."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from pipeline.core.words import adds_figures, one_line
+from pipeline.link.statements import MAX_STATEMENT_CHARS
+from pipeline.model.asking import QuotedStatement
+from pipeline.search.picking import Hit
+from pipeline.summarize.align import Aligner
+
+_MOST_STATEMENTS, _MOST_QUOTES = 20, 8
+
+
+@dataclass(frozen=True)
+class Citation:
+    quote: str
+    """The source's own wording."""
+    line: int
+    hit: Hit
+
+
+@dataclass(frozen=True)
+class Said:
+    text: str
+    citations: tuple[Citation, ...]
+
+
+def check_answer(
+    drafts: Iterable[QuotedStatement], shown: Sequence[Hit], question: str
+) -> tuple[list[Said], list[str]]:
+    """The statements whose every quote and figure is in the evidence, and the text of the others."""
+    aligners = [(hit, Aligner(hit.quote or hit.text)) for hit in shown]
+    kept, dropped = [], []
+    for draft in list(drafts)[:_MOST_STATEMENTS]:
+        text, found = one_line(draft.text), [_cite(quote, aligners) for quote in draft.quotes[:_MOST_QUOTES]]
+        cited = tuple(dict.fromkeys(filter(None, found)))
+        evidence = (f"{c.quote} {c.hit.title} {c.hit.place} {c.hit.date} {c.hit.project}" for c in cited)
+        is_sound = cited and all(found) and not adds_figures(text, " ".join([question, *evidence]))
+        if is_sound and 0 < len(text) <= MAX_STATEMENT_CHARS:
+            kept.append(Said(text, cited))
+        else:
+            dropped.append(text)
+    return kept, dropped
+
+
+def as_evidence(hit: Hit) -> Said:
+    return Said(one_line(hit.text), (Citation(one_line(hit.quote or hit.text), hit.line, hit),))
+
+
+def _cite(quote: str, aligners: Sequence[tuple[Hit, Aligner]]) -> Citation | None:
+    """A passage that has the very words comes before one that nearly does."""
+    for hit, aligner in sorted(
+        aligners, key=lambda pair: one_line(quote) not in one_line(pair[0].quote or pair[0].text)
+    ):
+        # Lines as a whole are the second try, which lets a quote be a word or two.
+        if span := aligner.find(quote) or aligner.find(quote, whole_lines=True):
+            text = hit.quote or hit.text
+            return Citation(one_line(text[span[0] : span[1]]), hit.line + text.count("\n", 0, span[0]), hit)
+    return None

@@ -1,0 +1,77 @@
+"""Gather the passages and pages that one round of a query is shown, within a fixed size."""
+
+import re
+import sqlite3
+from collections.abc import Iterable, Sequence
+from itertools import zip_longest
+
+from pipeline.ask.opening import open_text
+from pipeline.core.words import words
+from pipeline.model.asking import ShownPassage
+from pipeline.search.finding import choose, find
+from pipeline.search.picking import Hit
+from pipeline.search.ranking import query_for, word_scores
+from pipeline.vault.layout import WEB, Vault
+
+
+def passages_for(db: sqlite3.Connection, text: str, budget: int) -> list[Hit]:
+    """A saved answer is no evidence, so what it rests on takes its place."""
+    return [
+        each for hit in find(db, text, budget) for each in (_under(db, hit.quote) if hit.kind == "answer" else [hit])
+    ]
+
+
+def read_page(
+    vault: Vault, db: sqlite3.Connection, name: str, question: str, budget: int
+) -> tuple[str, str, list[Hit]]:
+    """A page's path, its text without footnotes, and those of its passages that best fit the question."""
+    path, text = open_text(vault, db, name)
+    if answer := db.execute("SELECT quote FROM units WHERE kind = 'answer' AND page = ?", [path]).fetchone():
+        return path, _prose(text), _under(db, answer[0])
+    of_source = (
+        "SELECT id FROM units WHERE kind = 'passage' AND source IN (SELECT id FROM sources WHERE ? IN (path, page))"
+    )
+    units = [
+        unit for (unit,) in db.execute(f"SELECT unit FROM mentions WHERE page = ? UNION {of_source}", [path, path])
+    ]
+    fitting = word_scores(db, query_for(db, question), units) if units else {}
+    scores = {unit: 0.01 / place for place, unit in enumerate(units[:100], 1)} | fitting
+    return path, _prose(text), choose(db, question, scores, budget)
+
+
+def show(hit: Hit) -> ShownPassage:
+    standing = hit.status if hit.status != "current" else "proposal" * (hit.kind == "proposal")
+    about = (hit.title, hit.place, hit.date, hit.project and f"project: {hit.project}", standing)
+    web = "from the web" * hit.source.startswith(f"{WEB}/")
+    return ShownPassage(
+        hit.quote or hit.text, hit.text if hit.quote else "", "; ".join(filter(None, (*about, web))), hit.page
+    )
+
+
+def fit(hits: Iterable[Hit], room: int) -> list[Hit]:
+    """The first that fit as they are shown, each once."""
+    kept: dict[str, Hit] = {}
+    for hit in hits:
+        shown = show(hit)
+        said, size = f" {' '.join(words(shown.text))} ", 30 + sum(map(len, vars(shown).values()))
+        if size <= room and not any(said in other for other in kept):
+            kept[said], room = hit, room - size
+    return list(kept.values())
+
+
+def in_turn(lists: Sequence[Sequence[Hit]]) -> list[Hit]:
+    return [hit for turn in zip_longest(*lists) for hit in turn if hit]
+
+
+def whole_lines(text: str, room: int) -> str:
+    return text if len(text) <= room else f"{text[: room - 4].rpartition(chr(10))[0] or text[: room - 4]}\n[…]"
+
+
+def _under(db: sqlite3.Connection, quotes: str) -> list[Hit]:
+    return [hit for quote in quotes.split("\n") for hit in find(db, quote, limit=2) if hit.kind != "answer"]
+
+
+def _prose(page: str) -> str:
+    """The owner's Notes come first, as they may correct the rest."""
+    body, heading, notes = re.sub(r"(?m)^\[\^\w+\]: .*\n?|\[\^\w+\]", "", page).partition("\n## Notes\n")
+    return f"{heading}{notes}\n{body}".strip()

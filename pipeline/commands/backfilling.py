@@ -1,0 +1,105 @@
+"""`backfill`: research gaps on the web, and build what was found."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from pipeline.backends.line import Line
+from pipeline.build.lock import locked
+from pipeline.build.report import dollars
+from pipeline.build.session import Session
+from pipeline.commands.building import build
+from pipeline.commands.searching import with_index
+from pipeline.core.errors import BuildError, UsageError
+from pipeline.core.words import count
+from pipeline.pages.questions import tick_question
+from pipeline.vault.layout import Vault
+from pipeline.vault.settings import Settings
+from pipeline.web.gaps import Gap, context_of, open_gaps, tried_keys
+from pipeline.web.leads import searcher
+from pipeline.web.research import Researched, research
+
+_MOST_FAILURES = 2
+
+
+@dataclass
+class Backfill:
+    searcher: str
+    planned: list[Gap]
+    tried: list[Gap]
+    """Left out because an earlier run researched them."""
+    later: int
+    """Left for another run."""
+    results: list[Researched] = field(default_factory=list)
+    built: Session | None = None
+
+    @property
+    def exit_code(self) -> int:
+        return (self.built.exit_code if self.built else 0) or int(any(result.error for result in self.results))
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "searcher": self.searcher,
+            "planned": [gap.words for gap in self.planned],
+            "tried_before": [gap.words for gap in self.tried],
+            "left_for_later": self.later,
+            "gaps": [vars(result) for result in self.results],
+            "saved": [path for result in self.results for path in result.saved],
+            "build": self.built.report.as_json() if self.built else None,
+        }
+
+    def as_text(self) -> str:
+        lines = [] if self.planned else ["There is no gap to research."]
+        if self.planned and not self.results:
+            lines += [f"Would send to {self.searcher}:", *(f"  {gap.words}" for gap in self.planned)]
+        for result in self.results:
+            outcomes = [f"saved {path}" for path in result.saved]
+            outcomes += [f"rejected {each['url']}: {each['reason']}" for each in result.rejected]
+            outcomes += [f"failed: {result.error}"] * bool(result.error)
+            lines += [result.words, *(f"  {outcome}" for outcome in outcomes or ["nothing found"])]
+        lines += [f"{count(len(self.tried), 'gap')} tried before; --again tries once more."] * bool(self.tried)
+        lines += [f"{count(self.later, 'gap')} left for another run."] * bool(self.later)
+        return "\n".join([*lines, *([self.built.summary()] if self.built and not self.built.halted else [])])
+
+
+def plan(
+    vault: Vault, settings: Settings, topic: str = "", *, limit: int | None = None, again: bool = False
+) -> Backfill:
+    """Nothing is sent."""
+    try:
+        engine = searcher(settings)
+    except UsageError:
+        engine = "a web search, once one is set up"
+    gaps = [Gap(topic)] if topic else with_index(vault, lambda db: open_gaps(vault, db))
+    known, most = set() if again else tried_keys(vault), limit or settings.web.max_gaps
+    new = [gap for gap in gaps if gap.key not in known]
+    return Backfill(engine, new[:most], [gap for gap in gaps if gap.key in known], len(new[most:]))
+
+
+def carry_out(vault: Vault, settings: Settings, line: Line, work: Backfill, say: Callable[[str], None]) -> None:
+    """The research and the build that follows share one cap, that of `line`."""
+    searcher(settings)
+    contexts = with_index(vault, lambda db: [context_of(db, gap) for gap in work.planned])
+    before = tried_keys(vault)
+    with locked(vault, say, threading.Event()):
+        meanwhile = tried_keys(vault) - before
+        for gap, context in zip(work.planned, contexts, strict=True):
+            if line.caller.stop_reason or sum(bool(result.error) for result in work.results) == _MOST_FAILURES:
+                work.later += 1
+            elif gap.key not in meanwhile:
+                say(f"Searching for: {gap.words}")
+                work.results.append(result := Researched(gap.words))
+                try:
+                    research(vault, settings, line, gap, context, result)
+                except UsageError:
+                    raise
+                except BuildError as error:
+                    result.error = str(error)
+                if result.saved:
+                    tick_question(vault, gap.text)
+    spent = line.caller.budget.spent
+    if work.results:
+        say(f"Research: {count(len(line.caller.sizes), 'call')}, {dollars(spent)}.")
+    if any(result.saved for result in work.results):
+        work.built = build(vault, max_cost=max(0, settings.max_cost.build - spent))

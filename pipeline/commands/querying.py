@@ -1,0 +1,153 @@
+"""`query`: answer, research if asked to, record a gap, and save."""
+
+from collections.abc import Callable
+from datetime import date
+from typing import Any
+
+from pipeline.ask.answering import Outcome, answer, best_evidence
+from pipeline.backends import backend_of, build_backends, is_offline
+from pipeline.backends.line import Line
+from pipeline.build.report import dollars
+from pipeline.build.session import BUILD, MEND
+from pipeline.commands import backfilling
+from pipeline.commands.building import build
+from pipeline.commands.searching import with_index
+from pipeline.core.errors import Halted, UsageError
+from pipeline.core.markup import plain
+from pipeline.core.secrets import redact
+from pipeline.core.words import WORD, count, one_line, shorten
+from pipeline.pages.names import slug
+from pipeline.pages.questions import add_question, tick_question
+from pipeline.vault.layout import QUESTIONS, WEB, Vault
+from pipeline.vault.saved_answers import SavedAnswer, SavedStatement, Support, save_answer
+from pipeline.vault.settings import Settings, load_settings
+from pipeline.web.leads import searcher
+
+MAX_QUESTION_CHARS = 1_500
+
+
+def capped_settings(vault: Vault, max_cost: float | None) -> Settings:
+    settings = load_settings(vault)
+    caps = settings.max_cost.model_copy(update={} if max_cost is None else {"build": max_cost})
+    return settings.model_copy(update={"max_cost": caps})
+
+
+def as_question(text: str) -> str:
+    """It is sent to a model or a search engine, and may be written to a file."""
+    question = one_line(redact(text.encode(errors="replace").decode()))
+    if not WORD.search(question) or len(question) > MAX_QUESTION_CHARS:
+        raise UsageError(f"Give a question in words, of at most {MAX_QUESTION_CHARS:,} characters.")
+    return question
+
+
+def query(
+    vault: Vault,
+    text: str,
+    say: Callable[[str], None],
+    *,
+    save: bool = False,
+    web: bool = False,
+    max_cost: float | None = None,
+) -> tuple[dict[str, Any], int]:
+    """The result, and the exit code."""
+    question, settings = as_question(text), capped_settings(vault, max_cost)
+    line = Line(vault, settings, lambda message: say(f"warning: {message}"))
+    if web:
+        searcher(settings)
+
+    def ask() -> Outcome:
+        if backend_of(settings, "query") == "offline":
+            return with_index(vault, lambda db: best_evidence(db, question))
+        return with_index(vault, lambda db: answer(vault, db, line, question, settings.sizes.part))
+
+    outcome, work = ask(), None
+    if not outcome.is_whole:
+        add_question(vault, question)
+    if web and not outcome.is_whole:
+        work = backfilling.plan(vault, settings, question)
+        backfilling.carry_out(vault, settings, line, work, say)
+        say(work.as_text())
+        if work.built and not work.built.halted:
+            line.caller.budget.spent += work.built.report.cost_usd
+            first, outcome = outcome, ask()
+            outcome.read_chars, outcome.rounds = outcome.read_chars + first.read_chars, outcome.rounds + first.rounds
+    (tick_question if outcome.is_whole else add_question)(vault, question)
+    is_worth_saving = outcome.is_whole or (outcome.statements and not is_offline(outcome.model))
+    page = _save(vault, settings, outcome) if save and is_worth_saving else None
+    total = with_index(vault, lambda db: db.execute("SELECT coalesce(sum(chars), 0) FROM sources").fetchone()[0])
+    result = _as_json(outcome) | {
+        "source_chars": total,
+        "read_share": round(outcome.read_chars / total, 4) if total else None,
+        "calls": len(line.caller.sizes),
+        "cost_usd": round(line.caller.budget.spent, 6),
+        "saved": page,
+        "backfill": work.as_json() if work else None,
+    }
+    if save and not page:
+        say("There is no answer to save.")
+    return result, work.exit_code if work else 0
+
+
+def as_text(result: dict[str, Any]) -> str:
+    said = [s["text"] + "".join(f" [{number}]" for number in s["citations"]) for s in result["statements"]]
+    blocks = []
+    if result["gap"]:
+        lack = "has only part of the answer" if said and not result["offline"] else "does not know"
+        blocks.append(f"The wiki {lack}. {result['missing']}".rstrip() + f" The question is recorded in {QUESTIONS}.")
+    if said and result["offline"]:
+        lead = "The nearest passages" if result["gap"] else "The best evidence"
+        blocks += [f"{lead}, not an answer: the offline backend has no model.", *said]
+    elif said:
+        blocks.insert(0, " ".join(said))
+    notes = []
+    for cited in result["citations"]:
+        marks = (
+            cited["place"],
+            cited["date"],
+            cited["status"] != "current" and cited["status"],
+            cited["web"] and "web",
+        )
+        where = ", ".join([f"{cited['source']}:{cited['line']}", *filter(None, marks)])
+        notes.append(
+            f"[{cited['number']}] {where}" + ("" if result["offline"] else f": “{shorten(cited['quote'], 300)}”")
+        )
+    share = f" ({result['read_share']:.1%})" if result["read_share"] is not None else ""
+    report = [f"Read {result['read_chars']:,} characters, against {result['source_chars']:,} in the sources{share}."]
+    report += [f"{count(result['calls'], 'call')}, {dollars(result['cost_usd'])}."] * (not result["offline"])
+    report += [f"{count(result['dropped'], 'statement')} dropped by the citation check."] * bool(result["dropped"])
+    report += [f"Saved as {result['saved']}."] * bool(result["saved"])
+    return "\n\n".join(filter(None, [*blocks, "\n".join(notes), " ".join(report)]))
+
+
+def _as_json(outcome: Outcome) -> dict[str, Any]:
+    numbers = {cited: 0 for said in outcome.statements for cited in said.citations}
+    numbers = {cited: number for number, cited in enumerate(numbers, 1)}
+    shown = ("source", "page", "title", "place", "date", "status")
+    return {
+        "question": outcome.question,
+        "answer": " ".join(said.text for said in outcome.statements),
+        "statements": [{"text": s.text, "citations": [numbers[c] for c in s.citations]} for s in outcome.statements],
+        "citations": [
+            {"number": number, "quote": cited.quote, "line": cited.line, "web": cited.hit.source.startswith(f"{WEB}/")}
+            | {name: getattr(cited.hit, name) for name in shown}
+            for cited, number in numbers.items()
+        ],
+        "gap": not outcome.is_whole,
+        "offline": is_offline(outcome.model),
+        **{name: getattr(outcome, name) for name in ("missing", "model", "dropped", "rounds", "read_chars")},
+    }
+
+
+def _save(vault: Vault, settings: Settings, outcome: Outcome) -> str | None:
+    """Returns the page. The build that writes it makes no paid call."""
+    statements = tuple(
+        SavedStatement(plain(said.text), tuple(Support(c.quote, c.hit.source, c.hit.status) for c in said.citations))
+        for said in outcome.statements
+    )
+    saved = SavedAnswer(outcome.question, date.today().isoformat(), outcome.model, statements, outcome.missing)
+    record = save_answer(vault, slug(outcome.question), saved)
+    is_free = build_backends(settings) == {"offline"}
+    if (session := build(vault, mode=BUILD if is_free else MEND)).halted:
+        raise Halted(session.exit_code)
+    row = with_index(vault, lambda db: db.execute("SELECT page FROM sources WHERE path = ?", [record]).fetchone())
+    return str(row[0]) if row else None

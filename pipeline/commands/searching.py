@@ -1,0 +1,95 @@
+"""`search`, in one vault or in all. It loads the build only if the index must be made again."""
+
+import sqlite3
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from pipeline.core.errors import BuildError, Halted, UsageError
+from pipeline.core.words import one_line
+from pipeline.search import store
+from pipeline.search.finding import BUDGET, ENDED, coverage, find
+from pipeline.search.picking import Hit
+from pipeline.vault.layout import WEB, Vault
+
+T = TypeVar("T")
+Found = list[dict[str, Any]]
+
+
+def with_index(vault: Vault, use: Callable[[sqlite3.Connection], T]) -> T:
+    """An index that is missing, damaged or behind is made from the sources and the cache, with no call."""
+    with suppress(store.NoIndex), store.reading(vault) as db:
+        return use(db)
+    from pipeline.build.session import REINDEX
+    from pipeline.commands.building import build
+
+    if (session := build(vault, mode=REINDEX)).halted:
+        raise Halted(session.exit_code)
+    with suppress(store.NoIndex), store.reading(vault, fresh=False) as db:
+        return use(db)
+    raise BuildError(f"The search index cannot be made. Check that {vault.root / store.FOLDER} can be written.")
+
+
+def search(vault: Vault, text: str, budget: int = BUDGET, limit: int | None = None) -> Found:
+    return [_as_json(vault, hit) for hit in with_index(vault, lambda db: find(db, text, budget, limit))]
+
+
+def search_all(
+    vaults: Mapping[str, Vault], text: str, budget: int, limit: int | None, warn: Callable[[str], None]
+) -> Found:
+    """Two indexes' scores do not compare, so each one's are scaled by how much of the question its best hits have."""
+
+    def scaled(db: sqlite3.Connection) -> list[tuple[float, Hit]]:
+        hits = find(db, text, budget, limit)
+        best = max((coverage(db, text, hit) for hit in hits[:5]), default=0)
+        return [(round(best * hit.score / (hits[0].score or 1), 4), hit) for hit in hits]
+
+    everything: Found = []
+    for name, vault in vaults.items():
+        try:
+            everything += (
+                {"vault": name} | _as_json(vault, hit) | {"score": s} for s, hit in with_index(vault, scaled)
+            )
+        except (BuildError, Halted) as error:
+            warn(f"`{name}` was not searched. {error if isinstance(error, BuildError) else 'It does not build.'}")
+    kept: Found = []
+    for hit in sorted(everything, key=lambda hit: -hit["score"]):
+        is_new = not any(one_line(hit["text"]) in one_line(other["text"]) for other in kept)
+        if is_new and len(hit["text"]) <= budget and len(kept) != limit:
+            kept.append(hit)
+            budget -= len(hit["text"])
+    return sorted(kept, key=lambda hit: hit["status"] in ENDED)
+
+
+def all_vaults(warn: Callable[[str], None]) -> dict[str, Vault]:
+    from pipeline.vault.registry import registered, vault_named
+
+    vaults = {}
+    if not (names := registered()):
+        raise UsageError("No vault is registered. Run `wikimake vaults add NAME FOLDER`.")
+    for name in names:
+        try:
+            vaults[name] = vault_named(name)
+        except UsageError as error:
+            warn(str(error))
+    return vaults
+
+
+def as_text(hits: Found) -> str:
+    blocks = []
+    for hit in hits:
+        marks = (
+            hit["kind"] != "passage" and hit["kind"],
+            hit["status"] != "current" and hit["status"],
+            hit["web"] and "web",
+        )
+        where = f"{hit['vault'] + ': ' if 'vault' in hit else ''}{hit['source']}:{hit['line']}"
+        about = filter(None, (hit["place"], hit["date"], hit["project"], hit["page"]))
+        head = " · ".join([where + "".join(f" [{mark}]" for mark in marks if mark), *about])
+        blocks.append("\n".join([head, *(f"  {line}".rstrip() for line in hit["text"].expandtabs().split("\n"))]))
+    return "\n\n".join(blocks) or "Nothing found."
+
+
+def _as_json(vault: Vault, hit: Hit) -> dict[str, Any]:
+    """A source that is not built yet has no page."""
+    return vars(hit) | {"page": hit.page if vault.is_file(hit.page) else None, "web": hit.source.startswith(f"{WEB}/")}

@@ -1,0 +1,92 @@
+"""Tie each saved answer to the passages that it rests on, or find that it has lapsed."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from pipeline.core.digests import digest
+from pipeline.core.records import Claim, Section, Source
+from pipeline.core.secrets import redact
+from pipeline.core.words import one_line, shorten, words
+from pipeline.link.linker import Linked
+from pipeline.link.statements import Statement
+from pipeline.link.status import claim_status, stated_status
+from pipeline.pages.names import Named, slug
+from pipeline.pages.shelf import Shelf
+from pipeline.vault.layout import ANSWER_SUFFIX, WIKI
+from pipeline.vault.saved_answers import SavedAnswer, Support
+
+
+@dataclass(frozen=True)
+class LiveAnswer:
+    record: str
+    named: Named
+    saved: SavedAnswer
+    statements: list[Statement]
+
+
+class _Lapsed(Exception):
+    pass
+
+
+def revive(
+    saved: Mapping[str, SavedAnswer], sources: Mapping[str, Source], linked: Linked, shelf: Shelf
+) -> tuple[list[LiveAnswer], dict[str, str]]:
+    """The answers whose every passage stands as it stood, and why each of the others has lapsed."""
+    live, lapsed = [], {}
+    taken: set[str] = set()
+    for record, answer in saved.items():
+        stem = f"{WIKI}/answers/{slug(PurePosixPath(record).name.removesuffix(ANSWER_SUFFIX))}"
+        taken.add(path := shelf.free_path(stem, taken))
+        try:
+            statements = [
+                Statement(
+                    redact(s.text), tuple(_cited(each, sources, linked) for each in s.support), answer.model, "query"
+                )
+                for s in answer.statements
+            ]
+        except _Lapsed as reason:
+            lapsed[record] = str(reason)
+        else:
+            live.append(LiveAnswer(record, Named(path, shorten(redact(answer.question), 200)), answer, statements))
+    return live, lapsed
+
+
+def _cited(support: Support, sources: Mapping[str, Source], linked: Linked) -> Claim:
+    """The passage as a claim, so that a page can cite it. It is followed into a renamed source."""
+    quote = one_line(support.quote)
+    pattern = re.compile(r"\s+".join(map(re.escape, quote.split())))
+    for path in (*sources.keys() & {support.source}, *sources):
+        for section in sources[path].sections:
+            if found := pattern.search(section.text):
+                under = (c for c in linked.sources[path][0].claims if c.quote in quote or quote in c.quote)
+                now = {stated_status(sources[path].header.status), *(claim_status(c, linked.standing) for c in under)}
+                if changed := now - {"current", support.status}:
+                    raise _Lapsed(f"a passage of {path} that it rests on is now {min(changed)}")
+                return _as_claim(quote, sources[path], section, found.start())
+    raise _Lapsed(f"a passage that it rests on is gone from {support.source}")
+
+
+def _as_claim(quote: str, source: Source, section: Section, start: int) -> Claim:
+    return Claim(
+        id=digest(words(quote), length=16),
+        text=quote,
+        quote=quote,
+        kind="fact",
+        aspect="overview",
+        topics=(),
+        replaces="",
+        project=section.project,
+        date=section.date,
+        time=section.time,
+        source=source.path,
+        title=source.header.title,
+        status=source.header.status,
+        place=section.place_at(start),
+        line=section.line + section.text.count("\n", 0, start),
+        document=source.text_digest,
+        position=(0, start),
+        maker="",
+        locator=section.locator_at(start),
+    )

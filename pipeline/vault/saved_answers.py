@@ -1,0 +1,56 @@
+"""The record of a saved answer. It lies under raw/ because it is an input of the build, and it is never a source."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import Field, TypeAdapter, ValidationError
+
+from pipeline.core.errors import UsageError
+from pipeline.vault.layout import ANSWER_SUFFIX, RAW, Vault
+
+
+@dataclass(frozen=True)
+class Support:
+    quote: Annotated[str, Field(pattern=r"\w")]
+    source: str
+    status: str
+    """As it was when the answer was given."""
+
+
+@dataclass(frozen=True)
+class SavedStatement:
+    text: str
+    support: Annotated[tuple[Support, ...], Field(min_length=1)]
+
+
+@dataclass(frozen=True)
+class SavedAnswer:
+    question: Annotated[str, Field(pattern=r"\S")]
+    date: str
+    model: str
+    statements: Annotated[tuple[SavedStatement, ...], Field(min_length=1)]
+    missing: str = ""
+
+
+_RECORD = TypeAdapter(SavedAnswer)
+
+
+def load_answers(vault: Vault, warn: Callable[[str], None]) -> dict[str, SavedAnswer]:
+    answers = {}
+    for path in (path for path in vault.files(RAW) if path.endswith(ANSWER_SUFFIX) and path.isprintable()):
+        try:
+            answers[path] = _RECORD.validate_json(vault.read_text(path))
+        except (ValidationError, UsageError, OSError):
+            warn(f"{path}: it is not a saved answer, or is damaged; delete it and ask again")
+    return answers
+
+
+def save_answer(vault: Vault, name: str, answer: SavedAnswer) -> str:
+    """It takes the place of an earlier answer to the same question. Returns its path."""
+    data = _RECORD.dump_json(answer, indent=1) + b"\n"
+    for path, earlier in load_answers(vault, lambda _: None).items():
+        if earlier.question.casefold() == answer.question.casefold():
+            vault.write(path, data)
+            return path
+    return vault.add(f"{RAW}/answers/{name}", ANSWER_SUFFIX, data)
