@@ -1,0 +1,54 @@
+"""Read a rollout of the Codex command line."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from pipeline.memory.files import as_list, as_table, as_text
+from pipeline.memory.tools import ToolUse
+from pipeline.memory.turns import Conversation, begun, rows_of, text_in
+
+_FROM_THE_PROGRAM = re.compile(
+    r"\s*(?:<(?:environment_context|user_instructions|user_shell_command|turn_aborted|skill|subagent_notification)>"
+    r"|# AGENTS\.md instructions)"
+)
+_EXIT_CODE = re.compile(r"(?m)^(?:Exit code:|Process exited with code) (-?\d+)")
+
+
+def is_rollout(path: Path) -> bool:
+    first = next(rows_of(path), {})
+    return "payload" in first or "instructions" in first
+
+
+def read_rollout(path: Path, vault: Path) -> Conversation:
+    conversation = begun(path)
+    tools, said, session = ToolUse(conversation, vault), 0, ""
+    for row in rows_of(path):
+        conversation.move_to(row.get("timestamp"))
+        item = as_table(row.get("payload", row))  # early versions wrap nothing
+        conversation.folder = conversation.folder or as_text(item.get("cwd"))
+        kind, call = item.get("type"), as_text(item.get("call_id"))
+        if kind is None:
+            # A fork repeats its parent's rows, the opening one included, under new times.
+            session = as_text(item.get("id")) or session
+        elif kind == "message" and item.get("role") in ("user", "assistant"):
+            for text in (text_in([part]) for part in as_list(item.get("content")) or [item.get("content")]):
+                if not _FROM_THE_PROGRAM.match(text):
+                    conversation.say((session, said := said + 1), item["role"], text)
+        elif kind in ("function_call", "custom_tool_call", "local_shell_call"):
+            given = _table_in(item.get("arguments")) or as_table(item.get("action")) or item
+            tools.called(call, as_text(item.get("name")) or "shell", given)
+        elif kind in ("function_call_output", "custom_tool_call_output"):
+            result = _table_in(item.get("output"))
+            output = text_in(result.get("output")) or text_in(item.get("output"))
+            code = found[1] if (found := _EXIT_CODE.search(output[:300])) else "0"
+            tools.returned(session, call, output, failed=bool(as_table(result.get("metadata")).get("exit_code", code != "0")))
+    return conversation
+
+
+def _table_in(value: object) -> dict[str, Any]:
+    try:
+        return as_table(json.loads(value) if isinstance(value, str) else value)
+    except (ValueError, RecursionError):
+        return {}

@@ -1,0 +1,91 @@
+"""Check a model's notes against the conversation, and write those that hold as an entry of a daily log."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from pipeline.core.markup import plain
+from pipeline.core.secrets import REDACTED, redact
+from pipeline.core.words import adds_figures, shorten, words
+from pipeline.memory.logs import mark_line
+from pipeline.memory.stretches import Stretch
+from pipeline.model.capturing import Captured, NoteKind
+from pipeline.pages import safe
+from pipeline.summarize.align import Aligner
+
+_EXCERPT_CHARS = 300
+_TEXT_CHARS = 700
+_LISTS: dict[str, dict[NoteKind, str]] = {
+    "Decisions Made": {"decision": "- "},
+    "Findings": {"finding": "- "},
+    "Lessons Learned": {"lesson": "- "},
+    "Gotchas": {"gotcha": "- "},
+    "Action Items": {"done": "- [x] ", "task": "- [ ] "},
+}
+_JOINER = "\u2060"
+_PROJECT_LINE = r"(?im)^([-*_ ]*p)(?=roject[*_]*:)"
+
+
+@dataclass(frozen=True)
+class Checked:
+    kind: NoteKind
+    text: str
+    speaker: str
+    excerpt: str
+    """In the conversation's own words, whatever the model made of them."""
+
+
+def checked_notes(stretch: Stretch, reply: Captured) -> list[Checked]:
+    """Without those whose quote is not in the stretch, or whose figures are not."""
+    turns = [(turn, Aligner(turn.text)) for turn in sorted(stretch.turns, key=lambda turn: turn.speaker != "user")]
+    everything = "\n".join(turn.text for turn in (*stretch.earlier, *stretch.turns))
+    notes = []
+    for note in reply.notes:
+        if not words(note.text) or adds_figures(note.text, everything):
+            continue
+        quote = note.quote.strip()
+        for turn, aligner in [pair for pair in turns if quote in pair[0].text] or turns:
+            if note.kind == "snippet" and quote and (start := turn.text.find(quote)) >= 0:
+                indent = re.search(r"(?m)^[ \t]*\Z", turn.text[:start])
+                span = (indent.start() if indent else start, start + len(quote))
+            elif not (span := aligner.find(quote, whole_lines=note.kind == "snippet")):  # type: ignore[assignment]
+                continue
+            notes.append(Checked(note.kind, note.text, turn.speaker, turn.text[span[0] : span[1]]))
+            break
+    return list(dict.fromkeys(notes))
+
+
+def write_entry(stretch: Stretch, context: str, notes: Sequence[Checked]) -> str:
+    name = stretch.project if re.fullmatch(r"[^\W_]+(?:[ ./_-][^\W_]+)*", stretch.project) else f"`{stretch.project}`"
+    head = [f"### Session ({stretch.time})", mark_line(stretch.mark), *([f"**Project:** {name}"] * bool(stretch.project))]
+    body = "\n\n".join(_blocks(context, notes))
+    # A reader takes an entry's first line of this shape for its project, wherever it stands.
+    body = body if stretch.project else re.sub(_PROJECT_LINE, rf"\1{_JOINER}", body)
+    # Escaping can make a placeholder look like a password, which lint would report.
+    return "\n\n".join([*head, redact(body)]) + "\n"
+
+
+def _blocks(context: str, notes: Sequence[Checked]) -> Iterator[str]:
+    if context.strip():
+        yield f"**Context:** {_prose(context)}"
+    for label, markers in _LISTS.items():
+        if items := [markers[note.kind] + _prose(note.text) for note in notes if note.kind in markers]:
+            yield "\n".join([f"**{label}:**", *dict.fromkeys(items)])
+    if snippets := [note for note in notes if note.kind == "snippet"]:
+        yield "**Snippets:**"
+        for note in snippets:
+            yield f"{_prose(note.text).rstrip('.:')}:"
+            yield re.sub(r"(?m)^(?=### Session|\*\*Project:|<!-- wikimake)", _JOINER, safe.code_block(note.excerpt))
+    # A note in the conversation's own words is its own evidence.
+    quoted = [note for note in notes if note.kind != "snippet" and words(plain(note.excerpt)) != words(note.text)]
+    if quoted:
+        yield "**Excerpts:**"
+        lines = (f"> {note.speaker.capitalize()}: {_prose(note.excerpt, _EXCERPT_CHARS)}" for note in quoted)
+        yield from dict.fromkeys(lines)
+
+
+def _prose(text: str, limit: int = _TEXT_CHARS) -> str:
+    """One line that can open no heading, list, comment or link."""
+    line = safe.at_line_start(safe.inline(shorten(text, limit)))
+    line = re.sub(rf"{re.escape(safe.escape(REDACTED))}(?![(:])", REDACTED, line)
+    return re.sub(_PROJECT_LINE, rf"\1{_JOINER}", re.sub(r"(?<=<)(?=!--)|(?<=%)(?=%)|^(?=```)", _JOINER, line))

@@ -1,0 +1,79 @@
+"""Read the data exports of ChatGPT and Claude.ai: the archive as it is downloaded, or its conversations.json."""
+
+import json
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from pipeline.core.errors import BuildError
+from pipeline.memory.files import as_list, as_table, as_text
+from pipeline.memory.turns import Conversation, begun, text_in
+
+MAX_EXPORT_BYTES = 1_000_000_000
+CONVERSATIONS = re.compile(r"(?:^|/)conversations(?:-\d+)?\.json$")
+_CITATION = re.compile("\ue200[^\ue201]{0,2000}\ue201|【[^【】†]{0,20}†[^【】]{0,200}】")
+
+
+def read_export(path: Path) -> Iterator[Conversation]:
+    for data in _documents(path):
+        try:
+            loaded = json.loads(data)
+        except (ValueError, RecursionError) as error:
+            raise BuildError(f"it is not valid JSON ({error}); download the export again") from error
+        chats = [as_table(chat) for chat in (loaded if isinstance(loaded, list) else [loaded])]
+        if chats and not any("mapping" in chat or "chat_messages" in chat for chat in chats):
+            raise BuildError("it is not an export of ChatGPT or Claude.ai")
+        for chat in chats:
+            yield (_chatgpt if "mapping" in chat else _claude)(chat, begun(path))
+
+
+def _documents(path: Path) -> Iterator[bytes]:
+    if path.suffix.lower() == ".json":
+        _check_size(path.stat().st_size)
+        yield path.read_bytes()
+        return
+    try:
+        with zipfile.ZipFile(path) as archive:
+            members = [member for member in archive.infolist() if CONVERSATIONS.search(member.filename)]
+            if not members:
+                raise BuildError("it holds no conversations.json")
+            for member in members:
+                _check_size(member.file_size)
+                yield archive.read(member)
+    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
+        raise BuildError(f"it cannot be unpacked ({error}); download the export again") from error
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_EXPORT_BYTES:
+        raise BuildError(f"its conversations are over the limit of {MAX_EXPORT_BYTES // 1_000_000:,} MB; split them")
+
+
+def _chatgpt(chat: dict[str, Any], conversation: Conversation) -> Conversation:
+    """A chat is a tree of edits and retries. Only the branch that the user ended on counts."""
+    nodes, branch = dict(as_table(chat["mapping"])), []
+    at = as_text(chat.get("current_node")) or next(reversed(nodes), "")
+    while node := as_table(nodes.pop(at, None)):
+        branch.append(as_table(node.get("message")))
+        at = as_text(node.get("parent"))
+    conversation.move_to(chat.get("create_time"))
+    for message in reversed(branch):
+        speaker = as_table(message.get("author")).get("role")
+        hidden = as_table(message.get("metadata")).get("is_visually_hidden_from_conversation")
+        if speaker in ("user", "assistant") and not hidden and message.get("recipient") in ("all", None):
+            conversation.move_to(message.get("create_time"))
+            text = text_in(as_table(message.get("content")).get("parts"))
+            conversation.say(message.get("id"), speaker, _CITATION.sub("", text))
+    return conversation
+
+
+def _claude(chat: dict[str, Any], conversation: Conversation) -> Conversation:
+    conversation.move_to(chat.get("created_at"))
+    for message in map(as_table, as_list(chat.get("chat_messages"))):
+        conversation.move_to(message.get("created_at"))
+        text = text_in(message.get("content")) or as_text(message.get("text"))
+        conversation.say(message.get("uuid"), "user" if message.get("sender") == "human" else "assistant", text)
+    return conversation

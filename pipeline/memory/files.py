@@ -1,0 +1,62 @@
+"""Where memory keeps its state, and how it writes while a build or another hook may be running."""
+
+import json
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from pipeline.vault.layout import LOCAL, RAW, Vault
+
+DAILY = f"{RAW}/daily"
+MEMORY = f"{LOCAL}/memory"
+
+
+def state_folder(vault: Vault) -> Path:
+    """Made if need be, and kept out of git even where no build has run yet."""
+    folder = vault.root / MEMORY
+    if not (folder / ".gitignore").exists():
+        write_whole(folder / ".gitignore", b"*\n")
+    return folder
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    """Replace a file in one step, durably. `Vault.write` will not do: a build that begins empties its scratch."""
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
+    try:
+        with scratch.open("wb") as file:
+            with suppress(FileNotFoundError):
+                scratch.chmod(path.stat().st_mode)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_json(path: Path, value: object) -> None:
+    write_whole(path, json.dumps(value).encode())
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """Empty if the file is missing or damaged, so that lost state never stops the work."""
+    try:
+        return as_table(json.loads(path.read_bytes()))
+    except (OSError, ValueError, RecursionError):
+        return {}
+
+
+def as_table(value: object) -> dict[str, Any]:
+    """This and the next two take apart JSON whose shape is another program's to change."""
+    return value if isinstance(value, dict) else {}
+
+
+def as_list(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def as_text(value: object) -> str:
+    return value if isinstance(value, str) else ""

@@ -1,0 +1,51 @@
+"""What the worker last did and how it went, since nobody watches it."""
+
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+
+from pipeline.memory.files import MEMORY, read_json, state_folder, write_json
+from pipeline.memory.queue import queued
+from pipeline.vault.layout import LOCAL, Vault
+
+_STUCK_SECONDS = 3_600
+
+
+@dataclass
+class Health:
+    ran: float = 0.0
+    built: float = 0.0
+    """When the worker last began a build, whatever came of it."""
+    capture_failure: str = ""
+    build_failure: str = ""
+
+    @classmethod
+    def of(cls, vault: Vault) -> "Health":
+        stored, blank = read_json(vault.root / MEMORY / "health.json"), vars(cls())
+        health = cls(**{name: value for name, value in stored.items() if type(value) is type(blank.get(name, ...))})
+        if last_good_build_at(vault) > health.built:
+            health.build_failure = ""
+        return health
+
+    def save(self, vault: Vault) -> None:
+        write_json(state_folder(vault) / "health.json", vars(self))
+
+
+def last_good_build_at(vault: Vault) -> float:
+    with suppress(OSError):
+        return vault.stat(f"{LOCAL}/last-good-build.json").st_mtime
+    return 0
+
+
+def seconds_since(moment: float) -> float:
+    """A moment in the future, left by a wrong clock, must not put work off until then."""
+    return abs(time.time() - moment)
+
+
+def stuck(vault: Vault) -> str:
+    """A worker that cannot start, or is killed, records nothing. It shows in the queue."""
+    for job in queued(vault)[:1]:
+        with suppress(OSError):
+            if seconds_since(job.stat().st_mtime) > _STUCK_SECONDS:
+                return "a conversation has been queued for over an hour, and no worker has read it"
+    return ""

@@ -1,0 +1,62 @@
+"""Append to the daily logs, and tell from their marks what they already hold."""
+
+import itertools
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+
+from pipeline.core.secrets import has_unclosed_private
+from pipeline.memory.files import DAILY, write_whole
+from pipeline.read.outline import markdown_blocks
+from pipeline.vault.layout import MAX_SOURCE_BYTES, Vault
+
+_MARK = re.compile(rb"(?m)^<!-- wikimake (\w{16} \w{16} \w{6}) -->")
+
+
+def mark_line(mark: str) -> str:
+    return f"<!-- wikimake {mark} -->"
+
+
+class Marks:
+    """They are committed with the logs, so they hold in a clone and after the ledger is lost."""
+
+    def __init__(self, vault: Vault) -> None:
+        self.all: set[str] = set()
+        for path in vault.files(DAILY):
+            with suppress(OSError):
+                data = vault.read_bytes(path) if path.endswith(".md") and vault.is_file(path) else b""
+                self.all.update(mark.decode() for mark in _MARK.findall(data))
+        self._lasts = defaultdict(list)
+        for first, last, _ in map(str.split, self.all):
+            self._lasts[first].append(last)
+
+    def covered(self, keys: Sequence[str]) -> set[str]:
+        """Those of a conversation's turns that an entry stands for."""
+        places = {key: place for place, key in enumerate(keys)}
+        spans = ((places[key], places[last]) for key in keys for last in self._lasts.get(key, ()) if last in places)
+        return {key for start, stop in spans for key in keys[start : stop + 1]}
+
+
+def append_entry(vault: Vault, day: str, entry: str) -> str:
+    """Returns the log's path. The file is replaced in one step, so a crash leaves all of the entry or none."""
+    for number in itertools.count(1):
+        path = f"{DAILY}/{day}-{number}.md" if number > 1 else f"{DAILY}/{day}.md"
+        before = vault.read_bytes(path) if vault.is_file(path) else b""
+        if _takes_entries(before):
+            break
+    gap = "" if before.replace(b"\r", b"").endswith(b"\n\n") else "\n" if before.endswith(b"\n") else "\n\n"
+    added = (gap if before.strip() else f"# Daily log: {day}\n\n") + entry
+    write_whole(vault.root / path, before + (added.replace("\n", "\r\n") if b"\r\n" in before else added).encode())
+    return path
+
+
+def _takes_entries(log: bytes) -> bool:
+    """Not if it is in another encoding, or ends inside a code block or a private passage, which would swallow them."""
+    try:
+        text = log.decode().replace("\r\n", "\n")
+    except UnicodeDecodeError:
+        return False
+    if len(log) > MAX_SOURCE_BYTES // 2 or has_unclosed_private(text):
+        return False
+    return markdown_blocks(f"{text}\n\n### End")[-1].start == len(text) + 2

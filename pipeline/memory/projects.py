@@ -1,0 +1,89 @@
+"""Tell which project a folder belongs to, and give each project of a vault a name of its own."""
+
+import os
+import re
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pipeline.core.digests import digest
+from pipeline.memory.files import MEMORY, read_json, state_folder, write_json
+from pipeline.vault.layout import Vault
+
+
+@dataclass
+class Project:
+    name: str
+    root: str
+    folders: dict[str, float] = field(default_factory=dict)
+    """Those that have hooks, and since when. Empty for a project that was only imported."""
+
+
+class Projects:
+    """This machine's list. A hook puts its project back if the list is lost."""
+
+    def __init__(self, vault: Vault) -> None:
+        self._vault = vault
+        self.by_root: dict[str, Project] = {}
+        for file in sorted((vault.root / MEMORY / "projects").glob("*.json")):
+            match read_json(file):
+                case {"name": str(name), "root": str(root), "folders": dict(folders)}:
+                    self.by_root[root] = Project(name, root, folders)
+
+    def of(self, folder: Path) -> Project:
+        """A new project is named after its folder, and after as many above it as set it apart from the others."""
+        root = repository_of(folder)
+        if root is None:
+            bound = (Path(known.root) for known in self.by_root.values() if known.folders)
+            root = max((above for above in bound if folder.is_relative_to(above)), default=folder)
+        if str(root) not in self.by_root:
+            parts = [tidy_name(part) for part in re.split(r"[\\/]", str(root)) if part]
+            names = ["/".join(parts[-length:]) for length in range(1, len(parts) + 1)]
+            taken = {known.name.casefold() for known in self.by_root.values()}
+            free = (name for name in names if len(name) <= 100 and name.casefold() not in taken)
+            self.by_root[str(root)] = Project(next(free, f"project-{digest(str(root), length=6)}"), str(root))
+        return self.by_root[str(root)]
+
+    def save(self, project: Project) -> None:
+        write_json(state_folder(self._vault) / "projects" / f"{digest(project.root, length=12)}.json", vars(project))
+
+    def bound(self) -> list[Project]:
+        return [project for project in self.by_root.values() if project.folders]
+
+
+def tidy_name(name: str) -> str:
+    """What a `Project:` line carries unchanged."""
+    return " ".join(re.sub(r"[^\w .,+@/()&'-]", " ", name).split())[:100].strip() or "project"
+
+
+def repository_of(folder: Path) -> Path | None:
+    """The main checkout of the git repository that holds `folder`, which may be in one of its worktrees."""
+    top = checkout_of(folder)
+    return top and _main_checkout(top)
+
+
+def checkout_of(folder: Path) -> Path | None:
+    """A repository of dotfiles in the home folder does not make one project of all that is below it."""
+    home = Path.home().resolve()
+    tops = (above for above in (folder, *folder.parents) if above.is_absolute() and above != home)
+    return next((top for top in tops if os.path.exists(top / ".git")), None)  # noqa: PTH110  # it raises nothing
+
+
+def places_above(folder: Path) -> list[Path]:
+    """The folder and those above it, nearest first. In a worktree, each is followed by its twin in the main checkout."""
+    places, top = [], checkout_of(folder)
+    main = top and _main_checkout(top)
+    for above in (folder, *folder.parents):
+        places.append(above)
+        if top and main and main != top and above.is_relative_to(top):
+            places.append(main / above.relative_to(top))
+    return places
+
+
+def _main_checkout(top: Path) -> Path:
+    """From git's own files, since running git would take a good part of a hook's time."""
+    with suppress(OSError, ValueError):  # .git is a folder, or a submodule's, which names no common folder
+        own = top / (top / ".git").read_text(encoding="utf-8").removeprefix("gitdir:").strip()
+        common = (own / (own / "commondir").read_text(encoding="utf-8").strip()).resolve()
+        return common.parent if common.name in (".git", ".bare") else common
+    return top

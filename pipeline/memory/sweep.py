@@ -1,0 +1,56 @@
+"""Find the transcripts that have something to capture: those a hook named, and those whose hook never fired."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from pipeline.memory.claude_code import folder_of
+from pipeline.memory.files import as_text, read_json
+from pipeline.memory.health import seconds_since
+from pipeline.memory.hooks import binding_of
+from pipeline.memory.ledger import Ledger
+from pipeline.memory.projects import Projects
+from pipeline.memory.queue import queued
+from pipeline.vault.layout import Vault
+
+_AWAITED_SECONDS = 7 * 86_400
+"""A hook may come before its transcript, and a conversation in which nothing was said never gets one."""
+
+
+def accept_queue(vault: Vault, ledger: Ledger) -> None:
+    for file in queued(vault):
+        job = read_json(file)
+        if (path := as_text(job.get("transcript"))).isprintable() and path:
+            ledger.watch(path, as_text(job.get("project")))
+        file.unlink()
+
+
+def changed_transcripts(vault: Vault, ledger: Ledger, quiet_seconds: float) -> Iterator[tuple[Path, str, str]]:
+    """Each with its project and its stamp. Unless a hook named it, it must have been quiet that long."""
+    since = {folder: at for project in Projects(vault).bound() for folder, at in project.folders.items()}
+    watched = ledger.watched()
+    roots = {Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude") / "projects"}
+    roots |= {root for path in watched if (root := Path(path).parent.parent).name == "projects"}
+    found = sorted(str(path) for root in roots if since for path in root.glob("*/*.jsonl"))
+    for name in dict.fromkeys([*watched, *filter(str.isprintable, found)]):
+        path, known = Path(name), watched.get(name)
+        if not os.path.isfile(name):  # noqa: PTH113  # it raises nothing
+            if known and (known.stamp or seconds_since(known.noted) > _AWAITED_SECONDS):
+                ledger.forget(name)
+            continue
+        stat = path.stat()
+        stamp = f"{stat.st_size} {stat.st_mtime_ns}"
+        if known and not known.stamp:
+            yield path, known.project, stamp
+            continue
+        # What was said before the hooks were installed is for `import`, which shows the cost first.
+        touched = max(stat.st_mtime, stat.st_ctime)
+        if (known and known.stamp == stamp) or touched < min(since.values(), default=touched + 1):
+            continue
+        if seconds_since(stat.st_mtime) >= quiet_seconds:
+            binding = None
+            with suppress(OSError, ValueError):
+                binding = binding_of(Path(folder).resolve()) if (folder := folder_of(path)) else None
+            if binding and binding.vault == vault.root and touched >= since.get(str(binding.folder), touched + 1):
+                yield path, binding.project, stamp

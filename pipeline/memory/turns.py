@@ -1,0 +1,73 @@
+"""A conversation, whichever program recorded it."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from pipeline.core.digests import digest
+from pipeline.memory.files import as_list, as_table, as_text
+from pipeline.memory.frame import TAG
+
+_INJECTED = re.compile(
+    rf"(?s)<({TAG}|system-reminder|user-prompt-submit-hook|session-start-hook|ide_opened_file|ide_selection)>.*?</\1>"
+)
+
+
+@dataclass(frozen=True)
+class Turn:
+    key: str
+    """The same wherever the turn is copied to. Logs record it, so it must not change between releases."""
+    speaker: str
+    text: str
+    at: datetime
+    """In local time."""
+
+
+@dataclass
+class Conversation:
+    at: datetime
+    """Of the latest row that gave a time, which stands for a row that gives none."""
+    folder: str = ""
+    turns: list[Turn] = field(default_factory=list)
+    recalled: list[str] = field(default_factory=list)
+    """What the assistant was shown of the wiki."""
+
+    def move_to(self, moment: object) -> None:
+        """`moment` is ISO 8601 or seconds since 1970."""
+        with suppress(ValueError, OverflowError, OSError):
+            if isinstance(moment, str):
+                self.at = datetime.fromisoformat(moment).astimezone()
+            elif isinstance(moment, int | float) and moment:
+                self.at = datetime.fromtimestamp(moment).astimezone()
+
+    def say(self, row: object, speaker: str, text: str) -> None:
+        """`row` is what the recording program calls the turn, if anything."""
+        self.recalled += (found[0] for found in _INJECTED.finditer(text) if f"<{TAG}>" in found[0])
+        self.add((row or self.at.timestamp(), text), speaker, _INJECTED.sub("", text))
+
+    def add(self, identity: object, speaker: str, text: str) -> None:
+        if text.strip():
+            self.turns.append(Turn(digest(identity, length=16), speaker, text.strip(), self.at))
+
+
+def begun(path: Path) -> Conversation:
+    return Conversation(datetime.fromtimestamp(path.stat().st_mtime).astimezone())
+
+
+def rows_of(path: Path) -> Iterator[dict[str, Any]]:
+    """A half-written line is passed over. Once it is whole, it is a new turn like any other."""
+    with path.open(encoding="utf-8-sig", errors="replace", newline="\n") as file:
+        for line in file:
+            with suppress(ValueError, RecursionError):
+                yield as_table(json.loads(line))
+
+
+def text_in(content: object) -> str:
+    """Of a string, or of a list of strings and blocks. Pictures and thinking have none."""
+    parts = (as_text(part) or as_text(as_table(part).get("text")) for part in as_list(content))
+    return as_text(content) or "\n".join(filter(None, parts))
