@@ -1,7 +1,152 @@
 """The command line of `hooks`, `hook`, `flush`, `import` and `doctor`."""
 
-from pipeline.cli.options import Command
+import argparse
+import json
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pipeline.cli.options import Command, say, with_json
+from pipeline.core.errors import UsageError, describe, printable
+from pipeline.core.words import count
+from pipeline.vault.layout import Vault
+
+if TYPE_CHECKING:
+    from pipeline.commands.importing import Plan
+    from pipeline.memory.outcome import Outcome
 
 
 def declare(command: Command) -> None:
-    pass
+    hooks = command("hooks", _hooks, "bind a project's Claude Code conversations to this vault, or undo that")
+    hooks.add_argument("action", choices=("install", "uninstall"))
+    hooks.add_argument("--project", type=Path, metavar="DIR", help="default: this repository, or else this folder")
+    hooks.add_argument(
+        "--on-prompt", action=argparse.BooleanOptionalAction, help="also recall the claims that match each prompt"
+    )
+
+    hook = command("hook", _hook, "answer the Claude Code event on standard input; always exits 0")
+    hook.add_argument("--name", nargs="?", help="the project's name; default: from the event's folder")
+    hook.set_defaults(lenient=True)
+
+    flush = command("flush", _flush, "capture queued and missed conversations into daily logs, and build if it is time")
+    flush.add_argument("--no-build", action="store_true", help="only capture")
+    flush.add_argument("--background", action="store_true", help=argparse.SUPPRESS)
+
+    history = command("import", _import, "capture past conversations from transcripts and exports")
+    history.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="a file, or a folder to search")
+    history.add_argument("--project", metavar="NAME", help="default: from each conversation's folder")
+    history.add_argument("--dry-run", action="store_true", help="only show the cost")
+    history.add_argument("-y", "--yes", action="store_true", help="on a terminal, do not ask before paying")
+
+    doctor = command("doctor", _doctor, "check the backend, the hooks, the queue and the last build")
+    doctor.add_argument("--call", action="store_true", help="also send the backend one small request")
+    with_json(flush, history, doctor)
+
+
+def _vault(options: argparse.Namespace) -> Vault:
+    """In a bound project, its vault needs no naming."""
+    from pipeline.memory.hooks import binding_of
+
+    try:
+        return Vault.find(options.vault)
+    except UsageError:
+        if options.vault or not (binding := binding_of(Path.cwd().resolve())):
+            raise
+    return Vault.find(binding.vault)
+
+
+def _hooks(options: argparse.Namespace) -> int:
+    from pipeline.memory import hooks
+
+    if options.action == "install":
+        bound = hooks.install(_vault(options), options.project, on_prompt=options.on_prompt)
+        said = (
+            f"New conversations in {bound.folder} go to {bound.vault}, as the project {bound.project}.\n"
+            f"Hooks in {hooks.LOCAL_SETTINGS}: {', '.join(bound.events)}."
+        )
+    elif undone := hooks.uninstall(options.project):
+        said = f"Removed the hooks from {undone.folder / hooks.LOCAL_SETTINGS}. What was captured stays."
+    else:
+        said = "That project has no hooks of wikimake."
+    print(printable(said))
+    return 0
+
+
+def _hook(options: argparse.Namespace) -> int:
+    try:
+        from pipeline.memory import events
+
+        stream = getattr(sys.stdin, "buffer", None)
+        data = stream.read(events.MAX_EVENT_BYTES) if stream else sys.stdin.read().encode()
+        if said := events.answer(data, options.vault, options.name):
+            print(said, flush=True)
+    except Exception as error:  # any other exit code would disturb the user's conversation, or block it
+        with suppress(Exception):
+            say(f"wikimake hook: {describe(error)}")
+        if isinstance(error, BrokenPipeError):
+            sys.stdout = None  # or Python would try again as it exits, and exit 120
+    return 0
+
+
+def _flush(options: argparse.Namespace) -> int:
+    from pipeline.commands.flushing import flush
+
+    flushed = flush(_vault(options), say, background=options.background, builds=not options.no_build)
+    _report(flushed.outcome, options, {"build": flushed.build and flushed.build.report.as_json()})
+    if flushed.build and not flushed.build.halted and not options.json:
+        print(flushed.build.summary())
+    return flushed.exit_code
+
+
+def _import(options: argparse.Namespace) -> int:
+    from pipeline.build.report import dollars
+    from pipeline.commands.importing import import_history
+
+    went_on = False
+
+    def agree(plan: "Plan") -> bool:
+        nonlocal went_on
+        logs = f" and {count(len(plan.logs), 'daily log')}" if plan.logs else ""
+        cost = f"about {dollars(plan.cost_usd)}" if plan.cost_usd else "at no cost"
+        (print if options.dry_run and not options.json else say)(
+            f"New: {count(plan.outcome.conversations, 'conversation')}{logs}. "
+            f"Capturing takes {count(plan.calls, 'call')}, {cost}; building the entries is extra."
+        )
+        went_on = not options.dry_run
+        if went_on and plan.cost_usd and not options.yes and sys.stdin.isatty():
+            say("Go on? [y/N]")
+            went_on = sys.stdin.readline().strip().lower() in ("y", "yes")
+        return went_on
+
+    plan = import_history(_vault(options), options.paths, options.project, agree, say)
+    planned = {"planned_calls": plan.calls, "planned_cost_usd": round(plan.cost_usd, 6)}
+    _report(plan.outcome, options, planned, summary=went_on)
+    if plan.outcome.written:
+        say("`wikimake build --dry-run` shows what building them would cost.")
+    return int(bool(plan.outcome.failed))
+
+
+def _report(outcome: "Outcome", options: argparse.Namespace, more: dict[str, object], *, summary: bool = True) -> None:
+    from pipeline.build.report import Report
+
+    report = Report(calls=outcome.calls, cost_usd=outcome.cost_usd, failed=outcome.failed, skipped=outcome.skipped)
+    for line in report.problems():
+        say(line)
+    if options.json:
+        print(json.dumps(outcome.as_json() | more))
+    elif summary:
+        print(f"{outcome.summary()} {report.spending()}")
+
+
+def _doctor(options: argparse.Namespace) -> int:
+    from pipeline.commands.doctor import examine
+
+    checks = examine(_vault(options), call=options.call)
+    if options.json:
+        print(json.dumps({"checks": [vars(check) for check in checks]}))
+    for check in [] if options.json else checks:
+        print(printable(f"{'ok  ' if check.ok else 'FAIL'} {check.name}: {check.found}"))
+        if check.fix:
+            print(printable(f"     {check.fix}"))
+    return int(not all(check.ok for check in checks))

@@ -3,17 +3,18 @@
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 from pipeline.backends.line import Line, NoReply
 from pipeline.core.errors import describe
+from pipeline.core.scrubbing import scrub
 from pipeline.memory.claude_code import read_transcript
 from pipeline.memory.entries import checked_notes, write_entry
 from pipeline.memory.health import seconds_since
 from pipeline.memory.ledger import Ledger, Waiting
 from pipeline.memory.logs import Marks, append_entry
+from pipeline.memory.outcome import Outcome
 from pipeline.memory.stretches import Stretch, cut_stretches
 from pipeline.memory.sweep import accept_queue, changed_transcripts
 from pipeline.memory.turns import Conversation
@@ -23,28 +24,6 @@ from pipeline.vault.settings import Settings
 
 _QUIET_SECONDS = 1_800
 _PROMPT_TRIES = 3
-
-
-@dataclass
-class Outcome:
-    conversations: int = 0
-    """Those that had new turns."""
-    entries: int = 0
-    dropped_notes: int = 0
-    waiting: int = 0
-    """Stretches that stay queued."""
-    calls: int = 0
-    cost_usd: float = 0.0
-    written: list[str] = field(default_factory=list)
-    failed: dict[str, str] = field(default_factory=dict)
-    skipped: dict[str, str] = field(default_factory=dict)
-
-    def as_json(self) -> dict[str, Any]:
-        reasons = {
-            name: [{"path": path, "reason": reason} for path, reason in getattr(self, name).items()]
-            for name in ("failed", "skipped")
-        }
-        return vars(self) | reasons | {"written": sorted(set(self.written)), "cost_usd": round(self.cost_usd, 6)}
 
 
 @dataclass
@@ -77,7 +56,7 @@ class Capturer:
                 self.ledger.watch(str(path), project, stamp)
 
     def take(self, conversation: Conversation, project: str, *, imported: bool = False) -> None:
-        keys = [turn.key for turn in conversation.turns]
+        keys = list(dict.fromkeys(turn.key for turn in conversation.turns))
         if untaken := {key for key in keys if not self.ledger.is_taken(key)}:
             new = untaken - self.marks.covered(keys)
             stretches = cut_stretches(conversation, new, project, self.settings.sizes.part) if new else ()
@@ -97,7 +76,7 @@ class Capturer:
                 if isinstance(reply, Captured):
                     self._write(stretch, reply)
                     continue
-                self.outcome.failed[stretch.request.about] = str(reply)
+                self.outcome.failed[stretch.request.about] = scrub(str(reply))
                 if not self.line.caller.stop_reason:  # a cap or a missing key is no fault of this stretch
                     self.ledger.failed(stretch)
 

@@ -30,7 +30,7 @@ def read_rollout(path: Path, vault: Path) -> Conversation:
         conversation.folder = conversation.folder or as_text(item.get("cwd"))
         kind, call = item.get("type"), as_text(item.get("call_id"))
         if kind is None:
-            # A fork repeats its parent's rows, the opening one included, under new times.
+            # Rows have no ids, so a turn is known by its number under the last opening row, which a fork copies too.
             session = as_text(item.get("id")) or session
         elif kind == "message" and item.get("role") in ("user", "assistant"):
             for text in (text_in([part]) for part in as_list(item.get("content")) or [item.get("content")]):

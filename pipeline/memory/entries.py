@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from pipeline.core.markup import plain
 from pipeline.core.secrets import REDACTED, redact
 from pipeline.core.words import adds_figures, shorten, words
 from pipeline.memory.logs import mark_line
 from pipeline.memory.stretches import Stretch
-from pipeline.model.capturing import Captured, NoteKind
+from pipeline.model.capturing import Captured, Note, NoteKind
 from pipeline.pages import safe
 from pipeline.summarize.align import Aligner
 
@@ -37,22 +38,24 @@ class Checked:
 
 def checked_notes(stretch: Stretch, reply: Captured) -> list[Checked]:
     """Without those whose quote is not in the stretch, or whose figures are not."""
-    turns = [(turn, Aligner(turn.text)) for turn in sorted(stretch.turns, key=lambda turn: turn.speaker != "user")]
     everything = "\n".join(turn.text for turn in (*stretch.earlier, *stretch.turns))
+    turns = sorted(stretch.turns, key=lambda turn: turn.speaker != "user")
     notes = []
     for note in reply.notes:
-        if not words(note.text) or adds_figures(note.text, everything):
-            continue
-        quote = note.quote.strip()
-        for turn, aligner in [pair for pair in turns if quote in pair[0].text] or turns:
-            if note.kind == "snippet" and quote and (start := turn.text.find(quote)) >= 0:
-                indent = re.search(r"(?m)^[ \t]*\Z", turn.text[:start])
-                span = (indent.start() if indent else start, start + len(quote))
-            elif not (span := aligner.find(quote, whole_lines=note.kind == "snippet")):  # type: ignore[assignment]
-                continue
-            notes.append(Checked(note.kind, note.text, turn.speaker, turn.text[span[0] : span[1]]))
-            break
+        if words(note.text) and note.quote.strip() and not adds_figures(note.text, everything):
+            likely = [turn for turn in turns if note.quote.strip() in turn.text] or turns
+            found = (Checked(note.kind, note.text, turn.speaker, _passage(note, turn.text)) for turn in likely)
+            notes += islice((checked for checked in found if checked.excerpt), 1)
     return list(dict.fromkeys(notes))
+
+
+def _passage(note: Note, turn: str) -> str:
+    """Code is taken as it is quoted, since a command may stand inside a sentence. Prose is widened to sentences."""
+    quote = note.quote.strip()
+    if note.kind == "snippet" and (code := re.search(rf"(?m)(?:^[ \t]*)?{re.escape(quote)}", turn)):
+        return code[0]
+    span = Aligner(turn).find(quote, whole_lines=note.kind == "snippet")
+    return turn[span[0] : span[1]] if span else ""
 
 
 def write_entry(stretch: Stretch, context: str, notes: Sequence[Checked]) -> str:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from pipeline.memory.files import MEMORY, read_json, state_folder, write_json
+from pipeline.memory.outcome import Outcome
 from pipeline.memory.queue import queued
 from pipeline.vault.layout import LOCAL, Vault
 
@@ -23,15 +24,20 @@ class Health:
     def of(cls, vault: Vault) -> "Health":
         stored, blank = read_json(vault.root / MEMORY / "health.json"), vars(cls())
         health = cls(**{name: value for name, value in stored.items() if type(value) is type(blank.get(name, ...))})
-        if last_good_build_at(vault) > health.built:
+        if _last_good_build_at(vault) > health.built:
             health.build_failure = ""
         return health
+
+    def note(self, outcome: Outcome) -> None:
+        """A failure stands for as long as anything waits, even if it was not tried this time."""
+        standing = self.capture_failure if outcome.waiting else ""
+        self.capture_failure = next(iter(outcome.failed.values()), standing)
 
     def save(self, vault: Vault) -> None:
         write_json(state_folder(vault) / "health.json", vars(self))
 
 
-def last_good_build_at(vault: Vault) -> float:
+def _last_good_build_at(vault: Vault) -> float:
     with suppress(OSError):
         return vault.stat(f"{LOCAL}/last-good-build.json").st_mtime
     return 0

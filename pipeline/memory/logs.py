@@ -46,7 +46,8 @@ def append_entry(vault: Vault, day: str, entry: str) -> str:
         if _takes_entries(before):
             break
     gap = "" if before.replace(b"\r", b"").endswith(b"\n\n") else "\n" if before.endswith(b"\n") else "\n\n"
-    added = (gap if before.strip() else f"# Daily log: {day}\n\n") + entry
+    title = "" if entry.startswith(("# ", "---\n")) else f"# Daily log: {day}\n\n"  # an imported log has its own
+    added = (gap if before.strip() else title) + entry
     write_whole(vault.root / path, before + (added.replace("\n", "\r\n") if b"\r\n" in before else added).encode())
     return path
 

@@ -18,6 +18,10 @@ _AWAITED_SECONDS = 7 * 86_400
 """A hook may come before its transcript, and a conversation in which nothing was said never gets one."""
 
 
+def claude_folder() -> Path:
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+
+
 def accept_queue(vault: Vault, ledger: Ledger) -> None:
     for file in queued(vault):
         job = read_json(file)
@@ -30,7 +34,7 @@ def changed_transcripts(vault: Vault, ledger: Ledger, quiet_seconds: float) -> I
     """Each with its project and its stamp. Unless a hook named it, it must have been quiet that long."""
     since = {folder: at for project in Projects(vault).bound() for folder, at in project.folders.items()}
     watched = ledger.watched()
-    roots = {Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude") / "projects"}
+    roots = {claude_folder() / "projects"}
     roots |= {root for path in watched if (root := Path(path).parent.parent).name == "projects"}
     found = sorted(str(path) for root in roots if since for path in root.glob("*/*.jsonl"))
     for name in dict.fromkeys([*watched, *filter(str.isprintable, found)]):

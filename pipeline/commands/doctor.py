@@ -1,0 +1,116 @@
+"""`doctor`: check what memory depends on, and name the fix for what is wrong."""
+
+import shlex
+import subprocess
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from pipeline.backends import Backends
+from pipeline.backends.line import Line
+from pipeline.build.last_build import last_good_build
+from pipeline.core.errors import BuildError, describe
+from pipeline.core.scrubbing import scrub
+from pipeline.core.words import count
+from pipeline.memory.files import read_json
+from pipeline.memory.health import Health, stuck
+from pipeline.memory.hooks import AS_MODULE, EVENTS, LOCAL_SETTINGS, binding_in, binding_of
+from pipeline.memory.ledger import open_ledger
+from pipeline.memory.projects import Projects
+from pipeline.memory.queue import queued
+from pipeline.memory.sweep import claude_folder
+from pipeline.model.backend import CallFailed
+from pipeline.model.capturing import Capture, ShownTurn
+from pipeline.search.store import is_current
+from pipeline.vault.layout import SETTINGS, Vault
+from pipeline.vault.settings import load_settings
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    ok: bool
+    found: str
+    fix: str = ""
+
+
+def examine(vault: Vault, *, call: bool) -> list[Check]:
+    command, health = f"wikimake -C {shlex.quote(str(vault.root))}", Health.of(vault)
+    return [
+        _backend(vault, call),
+        *_hooks(vault, command),
+        _queue(vault, health, command),
+        _last_build(vault, health, command),
+    ]
+
+
+def _backend(vault: Vault, call: bool) -> Check:
+    try:
+        settings = load_settings(vault)
+        line = Line(vault, settings, lambda _: None)
+        request = Capture((), (ShownTurn("user", f"Hello, at {time.time()}."),), about="doctor")
+        line.prompts.render(request)
+    except (BuildError, OSError) as error:
+        return Check("backend", False, describe(error), "Correct that file.")
+    try:
+        backends = line.caller.backend
+        assert isinstance(backends, Backends)
+        backends.get(settings.backend)
+        if call:
+            line.ask(request)
+    except (BuildError, CallFailed) as error:
+        fix = f"Put that right in the environment in which Claude Code starts, or change `backend` in {SETTINGS}."
+        return Check("backend", False, f"{settings.backend}: {scrub(str(error))}", fix)
+    untried = "is ready" if settings.backend == "offline" else "is set up; `doctor --call` tries it with one request"
+    return Check("backend", True, f"{settings.backend} {'answers' if call else untried}")
+
+
+def _hooks(vault: Vault, command: str) -> Iterator[Check]:
+    folders = {Path(folder) for project in Projects(vault).bound() for folder in project.folders}
+    if (here := binding_of(Path.cwd().resolve())) and (here.vault == vault.root or not here.vault.exists()):
+        folders.add(here.folder)
+    if not (present := sorted(filter(Path.is_dir, folders))):
+        fix = f"Run `{command} hooks install --project DIR`."
+        yield Check("hooks", False, "no project on this machine is bound to this vault", fix)
+    for folder in present:
+        binding, file = binding_in(folder), folder / LOCAL_SETTINGS
+        fix = f"Run `{command} hooks install --project {shlex.quote(str(folder))}`."
+        layers = (file, folder / ".claude/settings.json", claude_folder() / "settings.json")
+        ruling = next((layer for layer in layers if "disableAllHooks" in read_json(layer)), file)
+        if not binding or binding.vault != vault.root:
+            yield Check("hooks", False, f"{file} has no hooks for this vault, or is not valid JSON", fix)
+        elif missing := [event for event in EVENTS if event not in binding.events]:
+            yield Check("hooks", False, f"{file} lacks the hook for {' and '.join(missing)}", fix)
+        elif not _runs(binding.program):
+            yield Check("hooks", False, f"{file} names {binding.program}, which does not run wikimake", fix)
+        elif read_json(ruling).get("disableAllHooks"):
+            yield Check("hooks", False, "Claude Code runs no hooks", f"Remove `disableAllHooks` from {ruling}.")
+        else:
+            yield Check("hooks", True, f"{folder} is bound as {binding.project}")
+
+
+def _runs(program: str) -> bool:
+    try:
+        ran = subprocess.run([program, *AS_MODULE, "--version"], capture_output=True, timeout=30, check=False)
+    except (OSError, ValueError, subprocess.TimeoutExpired):
+        return False
+    return ran.stdout.startswith(b"wikimake")
+
+
+def _queue(vault: Vault, health: Health, command: str) -> Check:
+    with open_ledger(vault, on_trial=True) as ledger:
+        events, requests = len(queued(vault)), len(ledger.waiting())
+    found = f"{count(events, 'event')} unread, {count(requests, 'request')} waiting" if events or requests else "empty"
+    if failure := health.capture_failure or stuck(vault):
+        return Check("queue", False, f"{found}: {failure}", f"Remove that cause, then run `{command} flush`.")
+    return Check("queue", True, found)
+
+
+def _last_build(vault: Vault, health: Health, command: str) -> Check:
+    last = last_good_build(vault)
+    if health.build_failure:
+        return Check("build", False, health.build_failure, f"Remove that cause, then run `{command} build`.")
+    if last and not is_current(vault):
+        return Check("build", False, "the search index is missing or behind the wiki", f"Run `{command} build`.")
+    return Check("build", True, f"the last good one ended at {last.finished}" if last else "none yet on this machine")

@@ -1,0 +1,89 @@
+"""`flush`: capture what is queued or was missed, and then build if a build is due."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from pipeline.core.errors import BuildError, describe
+from pipeline.core.scrubbing import scrub
+from pipeline.memory.files import DAILY
+from pipeline.memory.health import Health, seconds_since
+from pipeline.memory.lock import worker_lock
+from pipeline.memory.outcome import Outcome
+from pipeline.memory.queue import queued
+from pipeline.vault.layout import INDEX, RAW, Vault
+
+if TYPE_CHECKING:
+    from pipeline.build.session import Session
+
+
+@dataclass
+class Flushed:
+    outcome: Outcome = field(default_factory=Outcome)
+    build: "Session | None" = None
+
+    @property
+    def exit_code(self) -> int:
+        return max(bool(self.outcome.failed), self.build.exit_code if self.build else 0)
+
+
+def flush(vault: Vault, say: Callable[[str], None], *, background: bool = False, builds: bool = True) -> Flushed:
+    flushed = Flushed()
+    while True:
+        with worker_lock(vault, say, wait=not background) as held:
+            if held:
+                _work(vault, flushed, say, background, builds)
+        # A hook that fired meanwhile found the lock held, and left its work to this worker.
+        if not held or not queued(vault):
+            return flushed
+
+
+def _work(vault: Vault, flushed: Flushed, say: Callable[[str], None], background: bool, builds: bool) -> None:
+    health, outcome = Health.of(vault), flushed.outcome
+    health.ran = time.time()
+    try:
+        # Only the holder of the lock pays for these imports, however many conversations end together.
+        from pipeline.memory.capturing import Capturer
+        from pipeline.memory.ledger import open_ledger
+        from pipeline.vault.settings import load_settings
+
+        settings = load_settings(vault)
+        outcome.failed.clear()
+        with open_ledger(vault) as ledger:
+            capturer = Capturer(vault, settings, ledger, outcome, say, background)
+            capturer.collect()
+            capturer.drain()
+        health.note(outcome)
+        is_time = seconds_since(health.built) >= settings.memory.build_every_hours * 3_600
+        if builds and is_time and _is_behind(vault, health):
+            flushed.build = _build(vault, health)
+    except Exception as error:  # in the background, this record is all that anyone will see of it
+        health.capture_failure = scrub(describe(error) if isinstance(error, BuildError | OSError) else repr(error))
+        raise
+    finally:
+        health.save(vault)
+
+
+def _is_behind(vault: Vault, health: Health) -> bool:
+    """Whether memory has anything to build. Other sources are built when their owner asks."""
+    from pipeline.search.store import is_current
+
+    changed = 0.0
+    for folder in (DAILY, f"{RAW}/notes"):
+        for path in (folder, *vault.files(folder)):
+            with suppress(OSError):
+                changed = max(changed, vault.stat(path).st_mtime)
+    return changed > health.built or bool(health.build_failure) or (vault.is_file(INDEX) and not is_current(vault))
+
+
+def _build(vault: Vault, health: Health) -> "Session":
+    from pipeline.commands.building import build
+
+    health.built, health.build_failure = time.time(), "the last build in the background did not finish"
+    health.save(vault)
+    session = build(vault)
+    reasons = [str(session.error or ""), *(f"{path}: {reason}" for path, reason in session.report.failed.items())]
+    health.build_failure = scrub(next(filter(None, reasons), ""))
+    return session

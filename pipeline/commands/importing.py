@@ -1,0 +1,107 @@
+"""`import`: seed a vault from the history of conversations, after saying what that will cost."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pipeline.core.errors import BuildError, describe
+from pipeline.memory.capturing import Capturer
+from pipeline.memory.health import Health
+from pipeline.memory.history import conversations_in, files_under, new_in_log
+from pipeline.memory.hooks import binding_of
+from pipeline.memory.ledger import open_ledger
+from pipeline.memory.lock import worker_lock
+from pipeline.memory.logs import append_entry
+from pipeline.memory.outcome import Outcome
+from pipeline.memory.projects import Projects, tidy_name
+from pipeline.memory.queue import queued, start_worker
+from pipeline.memory.recent import LOG_NAME
+from pipeline.model.backend import Usage
+from pipeline.vault.layout import Vault
+from pipeline.vault.settings import load_settings
+
+_CHARS_PER_TOKEN, _REPLY_TOKENS = 3.5, 500
+
+
+@dataclass
+class Plan:
+    outcome: Outcome = field(default_factory=Outcome)
+    logs: list[Path] = field(default_factory=list)
+    """Daily logs of another tool that hold something new."""
+    calls: int = 0
+    cost_usd: float = 0.0
+
+
+def import_history(
+    vault: Vault, paths: Sequence[Path], project: str | None, agree: Callable[[Plan], bool], say: Callable[[str], None]
+) -> Plan:
+    """Nothing is sent or written before `agree` has seen the plan."""
+    files, settings, plan = files_under(paths), load_settings(vault), Plan()
+    names = _Names(vault, project)
+    with open_ledger(vault, on_trial=True) as ledger:
+        trial = Capturer(vault, settings, ledger, plan.outcome, say)
+        fresh = [file for file in files if _take(trial, file, names, plan)]
+        for waiting in ledger.waiting():
+            call = trial.line.prompts.render(waiting.stretch.request)
+            plan.calls += 1
+            plan.cost_usd += trial.line.caller.budget.cost(call, Usage(call.chars / _CHARS_PER_TOKEN, _REPLY_TOKENS))
+    if not agree(plan):
+        return plan
+    outcome = plan.outcome
+    outcome.conversations = 0
+    with worker_lock(vault, say), open_ledger(vault) as ledger:
+        names.save()
+        for log in plan.logs:
+            if entries := new_in_log(log, vault):
+                outcome.written.append(append_entry(vault, log.name[:10], "\n".join(entries)))
+                outcome.entries += sum(entry.startswith("##") for entry in entries) or 1
+        capturer = Capturer(vault, settings, ledger, outcome, say)
+        for file in fresh:  # again, because a worker may have taken some of it while the user thought
+            _take(capturer, file, names, Plan())
+        unreadable, outcome.failed = outcome.failed, {}
+        capturer.drain()
+        health = Health.of(vault)
+        health.note(outcome)
+        health.save(vault)
+        outcome.failed |= unreadable
+    if queued(vault):
+        start_worker(vault)
+    return plan
+
+
+class _Names:
+    """Gives a conversation's folder the project that hooks there would give it."""
+
+    def __init__(self, vault: Vault, given: str | None) -> None:
+        self._vault, self._given, self._projects = vault, given and tidy_name(given), Projects(vault)
+        self._known = set(self._projects.by_root)
+
+    def of(self, folder: str) -> str:
+        if self._given or not folder or not folder.isprintable():
+            return self._given or ""
+        path = Path(folder).resolve() if Path(folder).is_absolute() else Path(folder)
+        binding = binding_of(path) if path.is_absolute() else None
+        return binding.project if binding and binding.vault == self._vault.root else self._projects.of(path).name
+
+    def save(self) -> None:
+        for root in self._projects.by_root.keys() - self._known:
+            self._projects.save(self._projects.by_root[root])
+
+
+def _take(capturer: Capturer, file: Path, names: _Names, plan: Plan) -> bool:
+    """Whether the file has new turns. One that cannot be read fails alone."""
+    outcome = capturer.outcome
+    before, has_turns = outcome.conversations, False
+    try:
+        if LOG_NAME.fullmatch(file.name):
+            plan.logs += [file] if new_in_log(file, capturer.vault) else []
+            return False
+        for conversation in conversations_in(file, capturer.vault):
+            if conversation.turns:
+                capturer.take(conversation, names.of(conversation.folder), imported=True)
+                has_turns = True
+        if not has_turns:
+            outcome.skipped[str(file)] = "it holds no turn of a user or a main assistant"
+    except (BuildError, OSError) as error:
+        outcome.failed[str(file)] = describe(error)
+    return outcome.conversations > before

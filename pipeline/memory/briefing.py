@@ -1,0 +1,147 @@
+"""What an agent is told when a conversation starts. It imports nothing slow."""
+
+import re
+import shlex
+import sqlite3
+import tomllib
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from urllib.parse import unquote
+
+from pipeline.core.errors import BuildError
+from pipeline.core.secrets import redact
+from pipeline.core.words import shorten
+from pipeline.memory.files import DAILY, as_table
+from pipeline.memory.frame import claim_line, framed, size
+from pipeline.memory.health import Health, stuck
+from pipeline.memory.recent import latest_entries
+from pipeline.search.store import NoIndex, reading
+from pipeline.vault.layout import INDEX, PROMPTS, RAW, SETTINGS, WIKI, Vault
+from pipeline.vault.memory_choices import START_CHARS, START_CHARS_RANGE
+
+_MOST_ENTRIES, _MOST_CLAIMS = 8, 100
+_INDEX_LINE = re.compile(r"\* (?P<link>\[\[(?P<wiki>[^|\]]+)[^\]]*\]\]|\[.*?(?<!\\)\]\(<?(?P<path>[^)>]+)>?\))")
+
+
+class _Part:
+    """Whole items under a heading, taken in their order for as long as there is room."""
+
+    def __init__(self, heading: str, items: Iterable[str], share: float) -> None:
+        self.share, self._heading = share, f"\n\n## {heading}\n"
+        self._items = iter(items)
+        self._next = next(self._items, None)
+        self.text = ""
+
+    def grow(self, room: float) -> int:
+        """Returns the room that it took."""
+        before = size(self.text)
+        while self._next is not None:
+            longer = f"{self.text or self._heading}\n{self._next}"
+            if size(longer) - before > room:
+                break
+            self.text, self._next = longer, next(self._items, None)
+        return size(self.text) - before
+
+
+def briefing(vault: Vault, project: str) -> str:
+    head = _head(vault, project)
+    try:
+        with reading(vault, fresh=False) as db:
+            return _filled(vault, project, head, db)
+    except NoIndex:
+        return _filled(vault, project, head, None)
+
+
+def _filled(vault: Vault, project: str, head: str, db: sqlite3.Connection | None) -> str:
+    parts = [
+        _Part("The wiki's own rules", _rules(vault), 0.25),
+        _Part("Current decisions", _claims(db, project, "decision", "preference"), 0.25),
+        _Part("Open tasks", _claims(db, project, "task"), 0.1),
+        _Part("Latest log entries, newest first", _entry_lines(vault, project), 0.28),
+        _Part(f"From {INDEX}", _index_lines(vault, project, db), 0.12),
+    ]
+    whole = room = _cap(vault) - size(framed(head))
+    for part in parts:
+        room -= part.grow(min(room, part.share * whole))
+    rules, decisions, tasks, entries, index = parts
+    for part in (decisions, tasks, entries, index, rules):  # what one left over goes to the others
+        room -= part.grow(room)
+    return framed(head + "".join(part.text for part in parts))
+
+
+def _head(vault: Vault, project: str) -> str:
+    command, health = f"wikimake -C {shlex.quote(str(vault.root))}", Health.of(vault)
+    lines = [
+        f"Project: {project}. Paths are relative to the vault, {vault.root}.",
+        f'This is only a part of the wiki. For more, run `{command} search "WORDS"` or read {INDEX}.',
+    ]
+    if failure := health.capture_failure or health.build_failure or stuck(vault):
+        lines.append(f"Background work has been failing: {shorten(failure, 240)}. `wikimake doctor` names the fix.")
+    return "\n".join(lines)
+
+
+def _cap(vault: Vault) -> int:
+    with suppress(OSError, BuildError, ValueError):
+        chars = as_table(tomllib.loads(vault.read_text(SETTINGS)).get("memory")).get("start_chars")
+        if isinstance(chars, int) and chars in START_CHARS_RANGE:
+            return chars
+    return START_CHARS
+
+
+def _rules(vault: Vault) -> Iterator[str]:
+    """The owner's rulebook without its preface, then how an agent is to use the wiki."""
+    for path, start in ((f"{PROMPTS}/schema.md", r"(?m)^## "), ("AGENTS.md", r"\A")):
+        text = redact(_text_of(vault, path)[:20_000])
+        body = text[found.start() :] if (found := re.search(start, text)) else ""
+        body = re.sub(r"(?m)^#+ +(.*)\n+", r"\1: ", re.sub(r"\A# .*\n", "", body))
+        yield from (" ".join(item.split()) for item in re.split(r"\n\n|\n(?=- |\d+\. )", body) if item.strip())
+
+
+def _claims(db: sqlite3.Connection | None, project: str, *kinds: str) -> Iterator[str]:
+    """Newest first: the project's, then those of the user's own logs and notes that name no project."""
+    sql = (
+        "SELECT text, max(date) AS date, status FROM units JOIN sources ON sources.id = source "
+        f"WHERE kind IN ({', '.join('?' * len(kinds))}) AND project = ? AND status IN ('current', 'disputed') "
+        f"AND (project != '' OR path LIKE '{DAILY}/%' OR path LIKE '{RAW}/notes/%') "
+        f"GROUP BY text ORDER BY 2 DESC, max(time) DESC LIMIT {_MOST_CLAIMS}"
+    )
+    if db:
+        for owner in (project, ""):
+            yield from map(claim_line, db.execute(sql, [*kinds, owner]).fetchall())
+
+
+def _entry_lines(vault: Vault, project: str) -> Iterator[str]:
+    """Item by item, so that a long entry still shows its decisions, which come first."""
+    for _, entry in zip(range(_MOST_ENTRIES), latest_entries(vault, project), strict=False):
+        text = re.sub(r"(?m)^(\*\*[^*\n]+:\*\*)\n+", "\\1\0", entry.text)  # a label stays with its first item
+        items = (found[0] for found in re.finditer(r"(?ms)(?:^[^\n]*:\n\n)?^(`{3,}).*?^\1|^[^\n]+", text))
+        lines = [item.replace("\0", "\n") if len(item) < 1_000 else shorten(item.replace("\0", " "), 800) for item in items]
+        yield f"### {entry.when} ({entry.path})\n{lines[0]}"
+        yield from lines[1:]
+
+
+def _index_lines(vault: Vault, project: str, db: sqlite3.Connection | None) -> Iterator[str]:
+    for line in _text_of(vault, INDEX).splitlines():
+        if found := _INDEX_LINE.match(line):
+            page = f"{found['wiki'].removeprefix(f'{WIKI}/')}.md" if found["wiki"] else unquote(found["path"])
+            ours, others = _owners(db, f"{WIKI}/{page}", project) if db else (True, True)
+            # A page's description may be what another project decided.
+            if ours:
+                yield found[0] if others else line
+
+
+def _owners(db: sqlite3.Connection, page: str, project: str) -> tuple[bool, bool]:
+    """Whether the page rests on anything that this project may see, and on anything of another project's."""
+    on_page = (
+        "SELECT project FROM mentions JOIN units ON units.id = unit WHERE mentions.page = :page "
+        "UNION ALL SELECT project FROM units WHERE source = (SELECT id FROM sources WHERE page = :page)"
+    )
+    sql = f"SELECT DISTINCT project IN (:project, '') FROM ({on_page} LIMIT 500)"
+    kinds = {row[0] for row in db.execute(sql, {"page": page, "project": project})}
+    return 1 in kinds or not kinds, 0 in kinds or page.startswith(f"{WIKI}/connections/")
+
+
+def _text_of(vault: Vault, path: str) -> str:
+    with suppress(OSError, BuildError):
+        return vault.read_text(path)
+    return ""

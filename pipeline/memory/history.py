@@ -1,0 +1,69 @@
+"""Find what can be imported under a path, and read each kind of file with its own reader."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from pipeline.core.errors import BuildError, UsageError
+from pipeline.core.scrubbing import scrub
+from pipeline.memory.claude_code import read_transcript
+from pipeline.memory.codex import is_rollout, read_rollout
+from pipeline.memory.exports import CONVERSATIONS, read_export
+from pipeline.memory.files import DAILY
+from pipeline.memory.recent import LOG_NAME
+from pipeline.memory.turns import Conversation, rows_of
+from pipeline.vault.layout import MAX_SOURCE_BYTES, Vault
+
+_KINDS = "Claude Code and Codex transcripts (.jsonl), ChatGPT and Claude.ai exports, and logs named YYYY-MM-DD.md"
+
+
+def files_under(paths: Sequence[Path]) -> list[Path]:
+    found: list[Path] = []
+    for path in paths:
+        if path.is_dir():
+            inside = sorted(Path(folder, name) for folder, _, names in os.walk(path) for name in names)
+            inside = [file for file in inside if _is_history(file) and file.is_file()]
+            if not inside:
+                raise UsageError(f"{path} holds nothing to import. These are read: {_KINDS}.")
+            found += inside
+        elif path.is_file():
+            found.append(path)
+        else:
+            raise UsageError(f"There is no file or folder {path}.")
+    return list(dict.fromkeys(found))
+
+
+def conversations_in(path: Path, vault: Vault) -> Iterator[Conversation]:
+    """Raises BuildError with the reason, if the file is of no known kind or is damaged."""
+    if path.suffix.lower() in (".json", ".zip"):
+        yield from read_export(path)
+    elif path.suffix.lower() != ".jsonl":
+        raise BuildError(f"only these are read: {_KINDS}")
+    elif path.stat().st_size and not any(rows_of(path)):
+        raise BuildError("none of its lines is a JSON object in UTF-8")
+    else:
+        yield (read_rollout if is_rollout(path) else read_transcript)(path, vault.root)
+
+
+def new_in_log(path: Path, vault: Vault) -> list[str]:
+    """The entries of another tool's daily log that the vault's logs of that day lack. They need no model."""
+    if path.stat().st_size > MAX_SOURCE_BYTES:
+        raise BuildError(f"it is over the limit of {MAX_SOURCE_BYTES // 1_000_000} MB; split it")
+    from bs4.dammit import UnicodeDammit
+
+    text = scrub(UnicodeDammit(path.read_bytes(), user_encodings=["utf-8"]).unicode_markup or "")
+    logs = sorted((vault.root / DAILY).glob(f"{path.name[:10]}*.md"))
+    held = scrub("\n".join(log.read_text(encoding="utf-8", errors="replace") for log in logs))
+    preface, *entries = re.split(r"(?m)^(?=#{2,4} .*\d:\d\d)", text)
+    if logs:  # a second title would be read as part of the entry above it
+        preface = re.sub(r"\A\s*(?:(?s:---\n.*?\n---\n))?(?:\s*#.*\n?)*", "", preface)
+        preface = "" if preface.strip() in held else f"## Notes of {path.name[:10]}\n\n{preface}"
+    return [f"{part.strip()}\n" for part in (preface, *entries) if part.strip() and part.strip() not in held]
+
+
+def _is_history(file: Path) -> bool:
+    is_subagent = "subagents" in file.parts[-3:]
+    return bool(
+        (file.suffix == ".jsonl" and not is_subagent) or CONVERSATIONS.search(file.name) or LOG_NAME.fullmatch(file.name)
+    )
