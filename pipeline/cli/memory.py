@@ -5,7 +5,7 @@ import json
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pipeline.cli.options import Command, say, with_json
 from pipeline.core.errors import UsageError, describe, printable
@@ -127,7 +127,7 @@ def _import(options: argparse.Namespace) -> int:
     return int(bool(plan.outcome.failed))
 
 
-def _report(outcome: "Outcome", options: argparse.Namespace, more: dict[str, object], *, summary: bool = True) -> None:
+def _report(outcome: "Outcome", options: argparse.Namespace, more: dict[str, Any], *, summary: bool = True) -> None:
     from pipeline.build.report import Report
 
     report = Report(calls=outcome.calls, cost_usd=outcome.cost_usd, failed=outcome.failed, skipped=outcome.skipped)

@@ -115,7 +115,9 @@ def _entry_lines(vault: Vault, project: str) -> Iterator[str]:
     for _, entry in zip(range(_MOST_ENTRIES), latest_entries(vault, project), strict=False):
         text = re.sub(r"(?m)^(\*\*[^*\n]+:\*\*)\n+", "\\1\0", entry.text)  # a label stays with its first item
         items = (found[0] for found in re.finditer(r"(?ms)(?:^[^\n]*:\n\n)?^(`{3,}).*?^\1|^[^\n]+", text))
-        lines = [item.replace("\0", "\n") if len(item) < 1_000 else shorten(item.replace("\0", " "), 800) for item in items]
+        lines = [
+            item.replace("\0", "\n") if len(item) < 1_000 else shorten(item.replace("\0", " "), 800) for item in items
+        ]
         yield f"### {entry.when} ({entry.path})\n{lines[0]}"
         yield from lines[1:]
 

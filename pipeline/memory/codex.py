@@ -43,7 +43,9 @@ def read_rollout(path: Path, vault: Path) -> Conversation:
             result = _table_in(item.get("output"))
             output = text_in(result.get("output")) or text_in(item.get("output"))
             code = found[1] if (found := _EXIT_CODE.search(output[:300])) else "0"
-            tools.returned(session, call, output, failed=bool(as_table(result.get("metadata")).get("exit_code", code != "0")))
+            tools.returned(
+                session, call, output, failed=bool(as_table(result.get("metadata")).get("exit_code", code != "0"))
+            )
     return conversation
 
 

@@ -40,7 +40,7 @@ def checked_notes(stretch: Stretch, reply: Captured) -> list[Checked]:
     """Without those whose quote is not in the stretch, or whose figures are not."""
     everything = "\n".join(turn.text for turn in (*stretch.earlier, *stretch.turns))
     turns = sorted(stretch.turns, key=lambda turn: turn.speaker != "user")
-    notes = []
+    notes: list[Checked] = []
     for note in reply.notes:
         if words(note.text) and note.quote.strip() and not adds_figures(note.text, everything):
             likely = [turn for turn in turns if note.quote.strip() in turn.text] or turns
@@ -52,15 +52,22 @@ def checked_notes(stretch: Stretch, reply: Captured) -> list[Checked]:
 def _passage(note: Note, turn: str) -> str:
     """Code is taken as it is quoted, since a command may stand inside a sentence. Prose is widened to sentences."""
     quote = note.quote.strip()
-    if note.kind == "snippet" and (code := re.search(rf"(?m)(?:^[ \t]*)?{re.escape(quote)}", turn)):
-        return code[0]
-    span = Aligner(turn).find(quote, whole_lines=note.kind == "snippet")
-    return turn[span[0] : span[1]] if span else ""
+    if note.kind == "snippet" and (code := re.search(rf"(?m)(^```\w+\n)?(?:^[ \t]*)?{re.escape(quote)}", turn)):
+        return f"{code[0]}\n```" if code[1] else code[0]
+    # In a chat, a line's end ends a sentence too.
+    lines = re.search(rf"(?m)^.*{re.escape(quote)}.*", turn) if quote in turn else None
+    text = lines[0] if lines else turn
+    span = Aligner(text).find(quote, whole_lines=note.kind == "snippet")
+    return text[span[0] : span[1]] if span else ""
 
 
 def write_entry(stretch: Stretch, context: str, notes: Sequence[Checked]) -> str:
     name = stretch.project if re.fullmatch(r"[^\W_]+(?:[ ./_-][^\W_]+)*", stretch.project) else f"`{stretch.project}`"
-    head = [f"### Session ({stretch.time})", mark_line(stretch.mark), *([f"**Project:** {name}"] * bool(stretch.project))]
+    head = [
+        f"### Session ({stretch.time})",
+        mark_line(stretch.mark),
+        *([f"**Project:** {name}"] * bool(stretch.project)),
+    ]
     body = "\n\n".join(_blocks(context, notes))
     # A reader takes an entry's first line of this shape for its project, wherever it stands.
     body = body if stretch.project else re.sub(_PROJECT_LINE, rf"\1{_JOINER}", body)

@@ -65,5 +65,7 @@ def new_in_log(path: Path, vault: Vault) -> list[str]:
 def _is_history(file: Path) -> bool:
     is_subagent = "subagents" in file.parts[-3:]
     return bool(
-        (file.suffix == ".jsonl" and not is_subagent) or CONVERSATIONS.search(file.name) or LOG_NAME.fullmatch(file.name)
+        (file.suffix == ".jsonl" and not is_subagent)
+        or CONVERSATIONS.search(file.name)
+        or LOG_NAME.fullmatch(file.name)
     )

@@ -70,7 +70,7 @@ def checkout_of(folder: Path) -> Path | None:
 
 
 def places_above(folder: Path) -> list[Path]:
-    """The folder and those above it, nearest first. In a worktree, each is followed by its twin in the main checkout."""
+    """The folder and those above it, nearest first. In a worktree, each one's twin in the main checkout too."""
     places, top = [], checkout_of(folder)
     main = top and _main_checkout(top)
     for above in (folder, *folder.parents):

@@ -17,7 +17,9 @@ _MOST_LOGS, _MOST_BYTES = 120, 2_000_000
 """How far back a hook has time to look. What is older is compiled, and comes from the search index."""
 _OPENING = re.compile(rf"(?ms){FENCED}|^#{{2,4}} [^\n]*?(?P<time>\d\d?:\d\d)[^\n]*$")
 _PROJECT = re.compile(r"(?im)^[-*_ ]*project[*_]*:[*_ ]*(\S.*)\n?")
-_NOT_SHOWN = re.compile(r"(?ms)^\*\*Excerpts:\*\*$(?:\n+> [^\n]*)*|^FLUSH_(?:OK|ERROR).*|\A---\n.*?\n---$|^# [^\n]*\n\Z")
+_NOT_SHOWN = re.compile(
+    r"(?ms)^\*\*Excerpts:\*\*$(?:\n+> [^\n]*)*|^FLUSH_(?:OK|ERROR).*|\A---\n.*?\n---$|^# [^\n]*\n\Z"
+)
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ def latest_entries(vault: Vault, project: str) -> Iterator[Entry]:
     with suppress(OSError):
         names = sorted(filter(LOG_NAME.fullmatch, os.listdir(vault.root / DAILY)))[-_MOST_LOGS:]  # noqa: PTH208
     for day, same_day in groupby(reversed(names), lambda name: name[:10]):
-        found = []
+        found: list[Entry] = []
         for path in (f"{DAILY}/{name}" for name in sorted(same_day, key=len)):
             with suppress(OSError):
                 if vault.is_file(path) and (read := read + vault.stat(path).st_size) <= _MOST_BYTES:

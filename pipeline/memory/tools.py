@@ -10,7 +10,8 @@ from pipeline.vault.layout import RAW, WIKI
 
 _CALLS_AFTER_FAILURE = 4
 _REPORTS_FAILURE = re.compile(
-    r"(?m)^(?:Traceback \(most|FAILED |E {3}|npm ERR!|panic:|fatal:|(?i:error)(?:\[\w+\])?: |[\w.]+(?:Error|Exception): )"
+    r"(?m)^(?:Traceback \(most|FAILED |E {3}|npm ERR!|panic:|fatal:"
+    r"|(?i:error)(?:\[\w+\])?: |[\w.]+(?:Error|Exception): )"
 )
 _OUR_COMMAND = re.compile(
     r"\b(?:wikimake(?:\.exe)?|-m pipeline)['\"]?\s(?:[^|;&\n]*\s)?(?:search|query|why|remember|hook)\b"

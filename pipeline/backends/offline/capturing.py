@@ -44,7 +44,9 @@ _NOT_SETTLED = re.compile(r"(?i)[?？:]\W*$|^(?:if|maybe|perhaps|what if|let me|
 _STATES = re.compile(r"(?i)^(?:the|our|my|all|every)\b.{0,80}\b(?:is|are|has|have|runs?|lives?|uses?|must|needs?)\b")
 _PARTICULAR = re.compile(r"\d|`|\s[A-Z]\w|\w[./_]\w")
 _GIVES_REASON = re.compile(r"(?i)(?:because|the reason|that way|otherwise|it|this|that|they)\b")
-_AGREES = re.compile(r"(?i)\W*(?:yes|yep|ok(?:ay)?|sure|agreed?|sounds good|go ahead|do (?:it|that))\b(?!.*\b(?:but|not?)\b)")
+_AGREES = re.compile(
+    r"(?i)\W*(?:yes|yep|ok(?:ay)?|sure|agreed?|sounds good|go ahead|do (?:it|that))\b(?!.*\b(?:but|not?)\b)"
+)
 _PROPOSES = re.compile(r"(?i)\bi(?:'d| would)? (?:recommend|suggest|propose)\b")
 _FAILURE = re.compile(r"\A(?P<call>[^\n:]+: (?P<command>.+))\nFailed:\n(?P<output>(?s:.*))")
 _NAMES_ERROR = re.compile(r"(?im)^.*(?:error|exception|fatal|not found|no such|cannot|refused).*$")
@@ -126,6 +128,7 @@ def _fixed(turn: ShownTurn, following: Sequence[ShownTurn]) -> Iterator[Note]:
         if later.speaker == "tool" and (worked := re.match(r"[^\n:]+: (.+)\nWorked:", later.text)):
             before, after = failure["command"], worked[1]
             if before != after and likeness(terms(before), terms(after)) >= 0.5 and "`" not in before + after:
-                text = f"`{shorten(before, 150)}` failed with “{shorten(errors[-1], 200)}”; `{shorten(after, 200)}` worked."
+                before, error, after = (shorten(said, 200) for said in (before, errors[-1], after))
+                text = f"`{before}` failed with “{error}”; `{after}` worked."
                 yield Note(kind="gotcha", quote=errors[-1], text=text)
                 return
