@@ -9,7 +9,7 @@ _REPORTING = terms(
     """according already before chose chosen conversation decided decision earlier last log memory noted notes
     previous previously project recall recorded remember reminder says session shows time wiki yes"""
 )
-_MIN_TERMS = 3
+_MIN_TERMS = 2
 
 
 class Echoes:

@@ -49,7 +49,7 @@ class ToolUse:
             self._following, text = _CALLS_AFTER_FAILURE, f"{name}: {subject}\nFailed:\n{output}"
         elif self._following and (command or change):
             self._following -= 1
-            text = f"{name}: {subject}\n" + (f"Worked:\n{output}" if command else f"Wrote:\n{change}")
+            text = f"{name}: {subject}\n" + ("Worked." if command else f"Wrote:\n{change}")
         self._conversation.add((row, call), speaker, text)
 
     def _reads_wiki(self, name: str, subject: str) -> bool:

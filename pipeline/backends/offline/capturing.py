@@ -125,7 +125,7 @@ def _fixed(turn: ShownTurn, following: Sequence[ShownTurn]) -> Iterator[Note]:
     if not failure or not (errors := _NAMES_ERROR.findall(failure["output"])):
         return
     for later in following[:6]:
-        if later.speaker == "tool" and (worked := re.match(r"[^\n:]+: (.+)\nWorked:", later.text)):
+        if later.speaker == "tool" and (worked := re.match(r"[^\n:]+: (.+)\nWorked\.", later.text)):
             before, after = failure["command"], worked[1]
             if before != after and likeness(terms(before), terms(after)) >= 0.5 and "`" not in before + after:
                 before, error, after = (shorten(said, 200) for said in (before, errors[-1], after))
