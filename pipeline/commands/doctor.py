@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from pipeline.backends import Backends
+from pipeline.backends import Backends, backend_of, build_backends
 from pipeline.backends.line import Line
 from pipeline.build.last_build import last_good_build
 from pipeline.core.errors import BuildError, describe
@@ -53,17 +53,17 @@ def _backend(vault: Vault, call: bool) -> Check:
         line.prompts.render(request)
     except (BuildError, OSError) as error:
         return Check("backend", False, describe(error), "Correct that file.")
+    capturing = backend_of(settings, "capture")
     try:
-        backends = line.caller.backend
-        assert isinstance(backends, Backends)
-        backends.get(settings.backend)
+        for name in sorted({capturing, *build_backends(settings)}):
+            Backends(settings).get(name)
         if call:
             line.ask(request)
     except (BuildError, CallFailed) as error:
         fix = f"Put that right in the environment in which Claude Code starts, or change `backend` in {SETTINGS}."
-        return Check("backend", False, f"{settings.backend}: {scrub(str(error))}", fix)
-    untried = "is ready" if settings.backend == "offline" else "is set up; `doctor --call` tries it with one request"
-    return Check("backend", True, f"{settings.backend} {'answers' if call else untried}")
+        return Check("backend", False, scrub(str(error)), fix)
+    untried = "is ready" if capturing == "offline" else "is set up; `doctor --call` tries it with one request"
+    return Check("backend", True, f"{capturing} {'answers' if call else untried}")
 
 
 def _hooks(vault: Vault, command: str) -> Iterator[Check]:

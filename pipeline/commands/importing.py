@@ -17,6 +17,7 @@ from pipeline.memory.projects import Projects, tidy_name
 from pipeline.memory.queue import queued, start_worker
 from pipeline.memory.recent import LOG_NAME
 from pipeline.model.backend import Usage
+from pipeline.read.decoding import Unreadable
 from pipeline.vault.layout import Vault
 from pipeline.vault.settings import load_settings
 
@@ -102,6 +103,6 @@ def _take(capturer: Capturer, file: Path, names: _Names, plan: Plan) -> bool:
                 has_turns = True
         if not has_turns:
             outcome.skipped[str(file)] = "it holds no turn of a user or a main assistant"
-    except (BuildError, OSError) as error:
+    except (BuildError, OSError, Unreadable) as error:
         outcome.failed[str(file)] = describe(error)
     return outcome.conversations > before

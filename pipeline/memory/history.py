@@ -13,6 +13,7 @@ from pipeline.memory.exports import CONVERSATIONS, read_export
 from pipeline.memory.files import DAILY
 from pipeline.memory.recent import LOG_NAME
 from pipeline.memory.turns import Conversation, rows_of
+from pipeline.read.decoding import decode, tidy
 from pipeline.vault.layout import MAX_SOURCE_BYTES, Vault
 
 _KINDS = "Claude Code and Codex transcripts (.jsonl), ChatGPT and Claude.ai exports, and logs named YYYY-MM-DD.md"
@@ -50,11 +51,9 @@ def new_in_log(path: Path, vault: Vault) -> list[str]:
     """The entries of another tool's daily log that the vault's logs of that day lack. They need no model."""
     if path.stat().st_size > MAX_SOURCE_BYTES:
         raise BuildError(f"it is over the limit of {MAX_SOURCE_BYTES // 1_000_000} MB; split it")
-    from bs4.dammit import UnicodeDammit
-
-    text = scrub(UnicodeDammit(path.read_bytes(), user_encodings=["utf-8"]).unicode_markup or "")
+    text = scrub(decode(path.read_bytes())[0])
     logs = sorted((vault.root / DAILY).glob(f"{path.name[:10]}*.md"))
-    held = scrub("\n".join(log.read_text(encoding="utf-8", errors="replace") for log in logs))
+    held = scrub(tidy("\n".join(log.read_text(encoding="utf-8", errors="replace") for log in logs)))
     preface, *entries = re.split(r"(?m)^(?=#{2,4} .*\d:\d\d)", text)
     if logs:  # a second title would be read as part of the entry above it
         preface = re.sub(r"\A\s*(?:(?s:---\n.*?\n---\n))?(?:\s*#.*\n?)*", "", preface)
