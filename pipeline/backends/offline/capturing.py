@@ -21,11 +21,12 @@ _RULED = (
     r"|always|never(?! mind)|decided|go with|stick (?:with|to)|(?:do not|don't|stop) us|switch (?:to|from)"
     r"|(?:use|keep|store|drop|pin)\b.*\b(?:instead|not|rather than|because|since|everywhere|for (?:all|every|the))\b)"
     r"|\bfrom now on\b|\bgoing forward\b|\b(?:i|we) (?:always |strongly )?(?:prefer|never|always|must|only use|use)\b"
+    r"|\b(?:is|are|must|should) (?:always|never)\b|\bwe \w+\b.*\b(?:because|instead of)\b"
     r"|\bwe should (?:not |never |always )?(?:use|keep|switch|store)|\b(?:our|the) (?:rule|convention|policy) is\b"
 )
 _TO_DO = (
     r"^(?:to ?do|action item|follow-up|next steps?)\s*:|\bstill (?:needs?|have|has) to\b|\bremind me to\b"
-    r"|\b(?:need to|have to|should|must)\b.*\b(?:later|tomorrow|next (?:time|week|sprint|release))\b"
+    r"|\b(?:need to|have to|should|must|leave|postpone)\b.*\b(?:later|tomorrow|next (?:time|week|sprint|release))\b"
     r"|\b(?:don't|do not) forget to\b|\bremains to be\b"
 )
 _TRAP = (
@@ -43,7 +44,7 @@ _CUES: dict[str, dict[NoteKind, str]] = {
 _NOT_SETTLED = re.compile(r"(?i)[?？:]\W*$|^(?:if|maybe|perhaps|what if|let me|i'll|i will)\b|\[recalled from")
 _STATES = re.compile(r"(?i)^(?:the|our|my|all|every)\b.{0,80}\b(?:is|are|has|have|runs?|lives?|uses?|must|needs?)\b")
 _PARTICULAR = re.compile(r"\d|`|\s[A-Z]\w|\w[./_]\w")
-_GIVES_REASON = re.compile(r"(?i)(?:because|the reason|that way|otherwise|it|this|that|they)\b")
+_GIVES_REASON = re.compile(r"(?i)(?:because|the reason|that way|otherwise|it|this|that|they|\w+ing the)\b")
 _AGREES = re.compile(
     r"(?i)\W*(?:yes|yep|ok(?:ay)?|sure|agreed?|sounds good|go ahead|do (?:it|that))\b(?!.*\b(?:but|not?)\b)"
 )
@@ -85,9 +86,9 @@ def _prose(text: str) -> str:
 
 
 def _cued(turn: ShownTurn, is_accepted: bool) -> Iterator[Note]:
-    # People who type end a thought with the line, and may open the next without a capital.
+    # People who type end a thought with the line, and open the next without a capital.
     for line in _prose(turn.text).splitlines():
-        spans = list(sentences(line))
+        spans = list(sentences(re.sub(r"(?<=[.!?] )[a-z]", "X", line)))
         for number, (start, stop) in enumerate(spans):
             text = plain(re.sub(rf"^[> ]*(?:{LIST_MARKER})?(?:\[[ xX]\] )?", "", line[start:stop])).replace("’", "'")
             if not 3 < len(words(text)) <= 90 or _NOT_SETTLED.search(text):
@@ -114,9 +115,9 @@ def _answered(text: str) -> Iterator[Note]:
         : _MOST_FINDINGS * (len(text) >= _ANSWER_CHARS)
     ]:
         yield Note(kind="finding", quote=claim.quote, text=claim.text)
-    blocks = re.findall(r"(?m)^(.{20,300}):\n+```(?:sh|bash|shell|zsh|sql|console)\n((?:(?!```).*\n){1,6})```", text)
+    blocks = re.findall(r"(?m)^(\S.{20,300}):\n+```(?:sh|bash|shell|zsh|sql|console)\n((?:(?!```).*\n){1,6})```", text)
     for lead, code in blocks[:_MOST_SNIPPETS]:
-        yield Note(kind="snippet", quote=code, text=plain(lead))
+        yield Note(kind="snippet", quote=code, text=plain(lead[max(sentences(lead))[0] :]))
 
 
 def _fixed(turn: ShownTurn, following: Sequence[ShownTurn]) -> Iterator[Note]:
