@@ -87,7 +87,7 @@ def _blocks(context: str, notes: Sequence[Checked]) -> Iterator[str]:
             yield f"{_prose(note.text).rstrip('.:')}:"
             yield re.sub(r"(?m)^(?=### Session|\*\*Project:|<!-- wikimake)", _JOINER, safe.code_block(note.excerpt))
     # A note in the conversation's own words is its own evidence.
-    quoted = [note for note in notes if note.kind != "snippet" and words(plain(note.excerpt)) != words(note.text)]
+    quoted = [note for note in notes if note.kind != "snippet" and plain(note.text) not in plain(note.excerpt)]
     if quoted:
         yield "**Excerpts:**"
         lines = (f"> {note.speaker.capitalize()}: {_prose(note.excerpt, _EXCERPT_CHARS)}" for note in quoted)

@@ -50,9 +50,9 @@ def claude(server, tmp_path):
     return run
 
 
-def until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
+def until_built(vault):
+    deadline = time.monotonic() + 60
+    while not (vault.root / ".build-cache/local/last-good-build.json").exists():
         assert time.monotonic() < deadline
         time.sleep(0.2)
 
@@ -60,7 +60,7 @@ def until(condition):
 def test_a_decision_made_in_one_conversation_is_in_the_request_that_the_next_one_sends(app, vault, server, claude):
     first, sent = claude(app, DECISION)
     assert "<wikimake-memory>" in sent and "Noted:" not in sent
-    until(lambda: vault.holds("job queue", "wiki/index.md"))  # the detached worker alone captures and builds
+    until_built(vault)  # the detached worker alone captures and builds
     _, sent = claude(app, "What shall we do today?")
     assert f"Noted: {DECISION}" in sent.partition("## Current decisions")[2]
 
@@ -84,7 +84,7 @@ def test_a_subfolder_and_a_worktree_share_their_projects_memory(app, vault, bind
     project.git("worktree", "add", tmp_path / "elsewhere")
     bind(vault, "my app", "--on-prompt")
     claude(app / "web", DECISION)
-    until(lambda: vault.holds("job queue", "wiki/index.md"))
+    until_built(vault)
     flush(vault)
     _, sent = claude(tmp_path / "elsewhere", "Why do we use Redis for the job queue?")
     assert "Project: my app" in sent and f"Noted: {DECISION}" in sent and sent.count("<wikimake-memory>") == 2
