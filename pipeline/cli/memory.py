@@ -3,12 +3,12 @@
 import argparse
 import json
 import sys
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pipeline.cli.hook import run as run_hook
 from pipeline.cli.options import Command, say, with_json
-from pipeline.core.errors import UsageError, describe, printable
+from pipeline.core.errors import UsageError, printable
 from pipeline.core.words import count
 from pipeline.vault.layout import Vault
 
@@ -74,18 +74,7 @@ def _hooks(options: argparse.Namespace) -> int:
 
 
 def _hook(options: argparse.Namespace) -> int:
-    try:
-        from pipeline.memory import events
-
-        stream = getattr(sys.stdin, "buffer", None)
-        data = stream.read(events.MAX_EVENT_BYTES) if stream else sys.stdin.read().encode()
-        if said := events.answer(data, options.vault, options.name):
-            print(said, flush=True)
-    except Exception as error:  # any other exit code would disturb the user's conversation, or block it
-        with suppress(Exception):
-            say(f"wikimake hook: {describe(error)}")
-        if isinstance(error, BrokenPipeError):
-            sys.stdout = None  # or Python would try again as it exits, and exit 120
+    run_hook(options.vault, options.name)
     return 0
 
 

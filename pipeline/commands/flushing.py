@@ -55,7 +55,7 @@ def _work(vault: Vault, flushed: Flushed, say: Callable[[str], None], background
             capturer = Capturer(vault, settings, ledger, outcome, say, background)
             capturer.collect()
             capturer.drain()
-        health.note(outcome)
+        health.note(outcome.failed.values(), outcome.waiting)
         is_time = seconds_since(health.built) >= settings.memory.build_every_hours * 3_600
         if builds and is_time and _is_behind(vault, health):
             flushed.build = _build(vault, health)

@@ -62,7 +62,7 @@ def import_history(
         unreadable, outcome.failed = outcome.failed, {}
         capturer.drain()
         health = Health.of(vault)
-        health.note(outcome)
+        health.note(outcome.failed.values(), outcome.waiting)
         health.save(vault)
         outcome.failed |= unreadable
     if queued(vault):

@@ -3,14 +3,13 @@
 import re
 import shlex
 import sqlite3
-import tomllib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from urllib.parse import unquote
 
 from pipeline.core.errors import BuildError
 from pipeline.core.secrets import redact
-from pipeline.core.words import shorten
+from pipeline.core.words import one_line, shorten
 from pipeline.memory.files import DAILY, as_table
 from pipeline.memory.frame import claim_line, framed, size
 from pipeline.memory.health import Health, stuck
@@ -82,9 +81,12 @@ def _head(vault: Vault, project: str) -> str:
 
 def _cap(vault: Vault) -> int:
     with suppress(OSError, BuildError, ValueError):
-        chars = as_table(tomllib.loads(vault.read_text(SETTINGS)).get("memory")).get("start_chars")
-        if isinstance(chars, int) and chars in START_CHARS_RANGE:
-            return chars
+        if "start_chars" in (settings := vault.read_text(SETTINGS)):
+            import tomllib
+
+            chars = as_table(tomllib.loads(settings).get("memory")).get("start_chars")
+            if isinstance(chars, int) and chars in START_CHARS_RANGE:
+                return chars
     return START_CHARS
 
 
@@ -93,8 +95,10 @@ def _rules(vault: Vault) -> Iterator[str]:
     for path, start in ((f"{PROMPTS}/schema.md", r"(?m)^## "), ("AGENTS.md", r"\A")):
         text = redact(_text_of(vault, path)[:20_000])
         body = text[found.start() :] if (found := re.search(start, text)) else ""
-        body = re.sub(r"(?m)^#+ +(.*)\n+", r"\1: ", re.sub(r"\A# .*\n", "", body))
-        yield from (" ".join(item.split()) for item in re.split(r"\n\n|\n(?=- |\d+\. )", body) if item.strip())
+        body = re.sub(r"(?m)^#+ +(.*)\n+", r"\1:\0", re.sub(r"\A# .*\n", "", body))
+        yield from (
+            one_line(item).replace("\0", "\n") for item in re.split(r"\n\n|\n(?=- |\d+\. )", body) if item.strip()
+        )
 
 
 def _claims(db: sqlite3.Connection | None, project: str, *kinds: str) -> Iterator[str]:

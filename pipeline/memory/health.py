@@ -1,11 +1,11 @@
 """What the worker last did and how it went, since nobody watches it."""
 
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 
 from pipeline.memory.files import MEMORY, read_json, state_folder, write_json
-from pipeline.memory.outcome import Outcome
 from pipeline.memory.queue import queued
 from pipeline.vault.layout import LOCAL, Vault
 
@@ -28,10 +28,10 @@ class Health:
             health.build_failure = ""
         return health
 
-    def note(self, outcome: Outcome) -> None:
+    def note(self, failures: Iterable[str], waiting: int) -> None:
         """A failure stands for as long as anything waits, even if it was not tried this time."""
-        standing = self.capture_failure if outcome.waiting else ""
-        self.capture_failure = next(iter(outcome.failed.values()), standing)
+        standing = self.capture_failure if waiting else ""
+        self.capture_failure = next(iter(failures), standing)
 
     def save(self, vault: Vault) -> None:
         write_json(state_folder(vault) / "health.json", vars(self))

@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pipeline.core.digests import digest
 from pipeline.memory.files import MEMORY, read_json, state_folder, write_json
 from pipeline.vault.layout import Vault
 
@@ -41,11 +40,11 @@ class Projects:
             names = ["/".join(parts[-length:]) for length in range(1, len(parts) + 1)]
             taken = {known.name.casefold() for known in self.by_root.values()}
             free = (name for name in names if len(name) <= 100 and name.casefold() not in taken)
-            self.by_root[str(root)] = Project(next(free, f"project-{digest(str(root), length=6)}"), str(root))
+            self.by_root[str(root)] = Project(next(free, f"project-{_short_hash(str(root))}"), str(root))
         return self.by_root[str(root)]
 
     def save(self, project: Project) -> None:
-        write_json(state_folder(self._vault) / "projects" / f"{digest(project.root, length=12)}.json", vars(project))
+        write_json(state_folder(self._vault) / "projects" / f"{_short_hash(project.root)}.json", vars(project))
 
     def bound(self) -> list[Project]:
         return [project for project in self.by_root.values() if project.folders]
@@ -78,6 +77,12 @@ def places_above(folder: Path) -> list[Path]:
         if top and main and main != top and above.is_relative_to(top):
             places.append(main / above.relative_to(top))
     return places
+
+
+def _short_hash(text: str) -> str:
+    from pipeline.core.digests import digest  # slow to import, and a hook seldom needs it
+
+    return digest(text, length=12)
 
 
 def _main_checkout(top: Path) -> Path:

@@ -1,0 +1,89 @@
+"""Measure the CPU time of each installed hook, as a whole process, on a built vault. Unix only.
+
+python -m benchmarks.hook_speed [SOURCES]
+"""
+
+import json
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+from datetime import date, timedelta
+from pathlib import Path
+from random import Random
+from statistics import median
+
+from pipeline.memory.lock import worker_lock
+from pipeline.vault import layout
+from tests import corpus
+from tests.driver import REPOSITORY, Vault
+from tests.fake_server import FakeServer
+
+RUNS = 15
+
+
+def fill(vault, server, sources):
+    """A tenth of the sources are daily logs, each with an entry for three projects. Returns one decision."""
+    random = Random(sources)
+    topics = [corpus.word(random).capitalize() for _ in range(sources // 10)]
+    server.model.topics = lambda sentence, _: [word for word in sentence.split()[1:] if word.istitle()][:1]
+    for number in range(sources - sources // 10):
+        vault.write(f"raw/{number}.md", corpus.document(random, topics=random.sample(topics, 2), padding=1))
+    for number in range(sources // 10):
+        day, entries = date(2023, 1, 1) + timedelta(number), []
+        for hour, project in enumerate(("other", "third", "app"), 10):
+            decision = f"We decided that {random.choice(topics)} guards each {corpus.word(random)} for the night."
+            task = f"Todo: check the {corpus.word(random)} beside the {corpus.word(random)}."
+            entries.append(f"### Session ({hour}:00)\n\n**Project:** {project}\n\n{decision}\n\n{task}\n")
+        vault.write(f"raw/daily/{day}.md", "\n".join([f"# Daily log: {day}\n", *entries]))
+    vault.edit("wikimake.toml", "day = 30", "day = 10000")
+    vault.build("--max-cost", "10000")
+    return decision, corpus.document(random, headings=20, topics=topics)
+
+
+def cpu_seconds(app, event, expected):
+    [hook] = json.loads((app / ".claude/settings.local.json").read_text())["hooks"][event["hook_event_name"]][0][
+        "hooks"
+    ]
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    data = json.dumps(event | {"cwd": str(app), "transcript_path": str(app / "talk.jsonl")})
+    ran = subprocess.run(
+        [hook["command"], *hook["args"]], input=data, cwd=app, capture_output=True, text=True, check=True
+    )
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    assert expected in ran.stdout and not ran.stderr, ran.stdout + ran.stderr
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def measure(vault, app, decision, pasted):
+    prompt = {"hook_event_name": "UserPromptSubmit"}
+    cases = {
+        "SessionStart": ({"hook_event_name": "SessionStart"}, decision),
+        "PreCompact": ({"hook_event_name": "PreCompact"}, ""),
+        "SessionEnd": ({"hook_event_name": "SessionEnd"}, ""),
+        "UserPromptSubmit, a question": (prompt | {"prompt": f"Is it true that {decision[16:-1]}?"}, decision),
+        "UserPromptSubmit, a pasted page": (prompt | {"prompt": pasted}, ""),
+    }
+    print("| Hook | Median | Slowest |\n| --- | --: | --: |")
+    # With the lock held, the workers that the hooks start end at once.
+    with worker_lock(layout.Vault(vault.root), print):
+        for name, case in cases.items():
+            times = [cpu_seconds(app, *case) for _ in range(RUNS)]
+            print(f"| {name} | {median(times):.3f} | {max(times):.3f} |", flush=True)
+
+
+def main():
+    server = FakeServer()
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        server.stand_in_for_the_api(os.environ, home=scratch)
+        os.environ |= {"PYTHONPATH": str(REPOSITORY), "CLAUDE_CONFIG_DIR": scratch}
+        vault, app = Vault(Path(scratch, "vault"), "anthropic"), Path(scratch, "app")
+        app.mkdir()
+        vault.run("hooks", "install", "--project", app, "--on-prompt")
+        measure(vault, app, *fill(vault, server, int(sys.argv[1]) if sys.argv[1:] else 10_000))
+    server.close()
+
+
+if __name__ == "__main__":
+    main()
