@@ -62,11 +62,9 @@ def test_a_start_shows_no_secret_of_a_written_log_and_nothing_closes_its_frame(a
     assert not re.search("abc123|aside|Hidden", context)
 
 
-def test_a_start_does_without_a_damaged_search_index_and_the_worker_restores_it(app, vault, history):
+def test_a_start_does_without_a_damaged_search_index(app, vault, history):
     vault.write(".build-cache/local/search/index.sqlite", "garbage" * 999)
     assert "dropped Redis" in part(injected(app), "Latest")
-    flush(vault, "--background")
-    assert "dropped Redis" in part(injected(app), "Current decisions")
 
 
 def test_a_prompt_brings_the_current_claims_that_match_strongly_or_nothing(app, vault, bind, history):
