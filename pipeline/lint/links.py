@@ -69,7 +69,8 @@ class Links:
         if key not in self._resolved:
             name = name.replace(HASH, "#")
             found = self._find(_folded(name), _folded(folder), exact)
-            self._resolved[key] = found or (None if exact else self._unlisted(name, folder))
+            is_anywhere = not exact or name.startswith("../../")  # a source may be in a linked folder
+            self._resolved[key] = found or (self._unlisted(name, folder) if is_anywhere else None)
         return self._resolved[key]
 
     def meant(self, name: str) -> list[str]:
