@@ -1,15 +1,18 @@
 """Failed calls, kills, interrupts and rival builds."""
 
 import json
+import re
 import signal
 import sys
 import threading
 import time
+from pathlib import Path
 from random import Random
 
 import frontmatter
 import pytest
 
+from pipeline.model import caller
 from pipeline.vault.layout import Vault
 from tests import corpus
 from tests.fake_server import Error, Raw
@@ -84,6 +87,69 @@ def test_an_outage_is_not_met_with_a_call_for_every_section(vault, server):
     assert vault.build("--jobs", "1", code=1)["calls"] == 24
 
 
+@pytest.mark.parametrize("status", [429, 529])
+def test_a_busy_service_pauses_every_worker_and_halves_the_calls_in_flight(vault, server, status):
+    corpus.fill(vault, Random(1), sources=8, headings=1)
+    meeting, turned_away, arrivals, active, widths = threading.Barrier(4, timeout=30), [], iter(range(4)), [], []
+
+    def script(seen):
+        if (number := next(arrivals, None)) is not None:
+            meeting.wait()
+            turned_away.append(time.monotonic())
+            time.sleep(0.1 * bool(number))
+            return Error(status, retry_after="0" if number else "0.4")
+        active.append(seen)
+        widths.append((time.monotonic(), len(active)))
+        time.sleep(0.05)
+        return active.remove(seen)
+
+    server.script = script
+    vault.build("summarize", "--jobs", "4")
+    assert widths[0][0] >= min(turned_away) + 0.4 and max(width for _, width in widths[:4]) <= 2
+
+
+def test_a_service_that_stays_busy_or_asks_for_a_long_wait_stops_the_calls(filled, server):
+    server.script = lambda seen: Error(529)
+    assert filled.build("--jobs", "1", code=1)["calls"] == caller.MAX_PAUSES
+    server.script = lambda seen: Error(429, retry_after="7200")
+    result = filled.build("--jobs", "1", code=1)
+    assert result["calls"] == 1 and result.err.count("120 minutes") == 1
+
+
+def test_cut_replies_are_retried_smaller_and_every_statement_keeps_its_own_quote(vault, server):
+    sentences = [corpus.sentence(Random(n), ["Anvil"]) for n in range(40)]
+    vault.write("raw/a.md", " ".join(sentences))
+    server.script = lambda seen: Raw(GOOD, "max_tokens") if seen.user.count("The Anvil") > 30 else None
+    vault.build()
+    assert len({seen.user for seen in server.seen}) == len(server.seen)
+    page = vault.read("wiki/concepts/anvil.md")
+    quotes = dict(re.findall(r"(?m)^\[\^(\w+)\]: “(.*)”", page))
+    cited = re.findall(r"\w+, (The [^.]*\.)\[\^(\w+)\]", page)
+    assert {text for text, _ in cited} == set(sentences) and all(quotes[mark] == text for text, mark in cited)
+    vault.run("gc")
+    assert vault.build()["calls"] == 0 and vault.read("wiki/concepts/anvil.md") == page
+
+
+def test_a_model_that_is_always_cut_is_not_asked_for_every_piece(vault, server):
+    vault.write("raw/a.md", " ".join(corpus.sentence(Random(n)) for n in range(40)))
+    server.script = lambda seen: Raw(GOOD, "max_tokens")
+    result = vault.build(code=1)
+    assert result["calls"] == 1 + caller.MAX_HALVINGS and "cut off" in result.err
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_no_call_is_made_if_its_cost_cannot_be_recorded(filled, server, monkeypatch):
+    open_file = Path.open
+    monkeypatch.setattr(
+        Path,
+        "open",
+        lambda file, mode="r", *rest, **more: open_file(
+            Path("/dev/full") if mode == "ab" else file, mode, *rest, **more
+        ),
+    )
+    assert "spend.jsonl: No space left on device" in filled.build(code=1).err and server.seen == []
+
+
 def test_a_mistyped_model_does_not_empty_the_wiki(built):
     before = built.pages()
     built.edit("wikimake.toml", "haiku-5-5", "hiaku")
@@ -109,6 +175,9 @@ def test_a_full_disk_gives_a_message_and_stops_the_calls(filled, monkeypatch):
     monkeypatch.setattr(Vault, "write", full)
     result = filled.build("--jobs", "1", code=1)
     assert result["calls"] == 1 and "No space left on device" in result.err
+    monkeypatch.setattr(Vault, "write", write)
+    filled.build()
+    filled.check()
 
 
 def test_the_sections_of_one_source_are_in_flight_together(vault, server):
@@ -175,6 +244,7 @@ def test_a_killed_build_costs_only_the_calls_in_flight(filled, server, gate):
     process.kill()
     process.communicate()
     opened.set()
+    assert filled.run("status", "--json")["held_today_usd"] > 0, "the day's cap must not forget the call in flight"
     answered = {seen.user for seen in server.take()[:4]}
     filled.build()
     assert answered.isdisjoint(seen.user for seen in server.take())

@@ -1,17 +1,28 @@
 """Promise 6: spending is capped, and nothing is bought unasked."""
 
+import json
 import shutil
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from datetime import date
+from random import Random
 
 import pytest
 
+from pipeline.backends.line import NoReply
+from tests import corpus
 from tests.fake_server import Raw
+from tests.test_backends import ask, line_to
 
 
 def test_the_cost_is_the_apis_usage_at_the_models_price(vault, server):
     vault.write("raw/a.md", "The Anvil is made of cast iron.")
     server.script = lambda seen: Raw('{"claims": [], "summary": ""}'.ljust(400))
     cost = vault.build()["cost_usd"]
-    assert cost == pytest.approx((server.seen[0].chars // 4 * 0.10 + 100 * 0.50) / 1e6, abs=1e-6)
+    [seen] = server.seen
+    written_to_cache = len(seen.system) // 4
+    assert cost == pytest.approx(((seen.chars // 4 + 0.25 * written_to_cache) * 0.10 + 100 * 0.50) / 1e6, abs=1e-6)
     assert vault.run("status", "--json")["spent_today_usd"] == cost
 
 
@@ -61,3 +72,64 @@ def test_pages_without_their_cache_stop_a_paid_build(built, server):
     for flags in ([], ["--frozen"]):
         assert ".build-cache/ is missing" in built.build(*flags, code=1).err
     assert server.seen == [] and built.pages() == before
+
+
+def test_a_price_comes_from_the_maintained_list(vault, server):
+    vault.edit("wikimake.toml", "haiku-5-5", "haiku-4-5")
+    vault.write("raw/a.md", "The Anvil is made of cast iron.")
+    result = vault.build()
+    assert result["unpriced"] == [] and result["warnings"] == []
+    assert result["cost_usd"] == pytest.approx((result["input_tokens"] + 5 * result["output_tokens"]) / 1e6, rel=0.25)
+
+
+def test_the_fixed_part_of_a_prompt_is_paid_in_full_only_once(vault):
+    costs = []
+    for name in ("oak", "elm"):
+        vault.write(f"raw/{name}.md", f"The {name} tree grows by the river.")
+        costs.append(vault.build()["cost_usd"])
+    assert costs[1] < costs[0] / 2
+
+
+def test_the_cap_for_a_day_holds_for_commands_that_share_only_the_ledger(dear, server):
+    dear.edit("wikimake.toml", "day = 30", "day = 9")
+    reply, refused = server.script, threading.Semaphore(0)
+
+    def hold_until_the_others_are_refused(seen):
+        assert refused.acquire(timeout=30)
+        return reply(seen)
+
+    def query(number):
+        with suppress(NoReply):
+            return ask(line_to(dear), f"The Anvil has {number} horns.")
+        return refused.release()
+
+    server.script = hold_until_the_others_are_refused
+    with ThreadPoolExecutor(5) as pool:
+        list(pool.map(query, range(5)))
+    assert len(server.seen) == 2 and dear.run("status", "--json")["spent_today_usd"] == 8
+    assert "for a day" in dear.build(code=1).err and len(server.seen) == 2
+
+
+def test_status_shows_spend_by_day_stage_and_model(built):
+    old = {"day": "2026-01-02", "request": "article", "model": "claude-opus-5-6", "usd": 1.5}
+    built.append(".build-cache/local/spend.jsonl", f'\n{json.dumps(old)}\n{{"day": "20')
+    built.run("lint", "--deep")
+    status, today = built.run("status", "--json"), date.today().isoformat()
+    assert [(row["day"], row["stage"], row["model"]) for row in status["spend"]] == [
+        ("2026-01-02", "link", "claude-opus-5-6"),
+        (today, "link", "claude-sonnet-5-6"),
+        (today, "lint", "claude-sonnet-5-6"),
+        (today, "summarize", "claude-haiku-5-5"),
+    ]
+    assert sum(row["usd"] for row in status["spend"]) == pytest.approx(status["spent_today_usd"] + 1.5, abs=1e-5)
+    assert f"{today} summarize claude-haiku-5-5 6 " in " ".join(built.run("status").out.split())
+
+
+def test_a_dry_run_lands_within_a_factor_of_one_and_a_half(vault):
+    corpus.fill(vault, Random(4), sources=12, headings=3)
+    for edit in ("", f"\n{corpus.paragraph(Random(5))}\n"):
+        vault.append("raw/source-0.md", edit)
+        plan, real = vault.build("--dry-run"), vault.build()
+        for figure in ("calls", "input_tokens", "output_tokens", "cost_usd"):
+            assert f"planned_{figure}" in plan["estimates"]
+            assert 1 / 1.5 <= plan[f"planned_{figure}"] / real[figure] <= 1.5, (figure, edit)

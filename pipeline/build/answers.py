@@ -5,11 +5,13 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any, Literal, TypeVar
 
-from pipeline.backends import Backends
+from pipeline.build.batches import Batches, Outcomes, is_due
+from pipeline.build.estimates import Estimates
 from pipeline.build.report import Report
 from pipeline.build.steps import Step, Wave, Waves
+from pipeline.core.secrets import redact
 from pipeline.core.words import count
-from pipeline.model.backend import Usage
+from pipeline.model.backend import CallFailed
 from pipeline.model.cache import Entry, key_of
 from pipeline.model.caller import Caller
 from pipeline.model.jobs import Answer, Job
@@ -20,15 +22,19 @@ T = TypeVar("T")
 OnMiss = Literal["call", "fail", "guess", "pass"]
 """A build calls, a frozen build fails, a dry run guesses the reply, and a mere look at the cache passes."""
 
-_CHARS_PER_TOKEN = 3.5
-
 
 class Answers:
-    def __init__(self, prompts: Prompts, caller: Caller, report: Report) -> None:
+    def __init__(
+        self,
+        prompts: Prompts,
+        caller: Caller,
+        report: Report,
+        estimates: Estimates | None = None,
+        batches: Batches | None = None,
+    ) -> None:
         self._prompts, self._caller, self._cache, self._report = prompts, caller, caller.cache, report
         self._missed: set[str] = set()
-        self._guesses: dict[str, Answer[Any]] = {}
-        self._guesser = Backends()
+        self._estimates, self._batches = estimates or Estimates(caller.budget, report), batches
         self.used: set[str] = set()
         """The cache entries that the wiki rests on."""
         self.owed: dict[str, str] = {}
@@ -43,15 +49,15 @@ class Answers:
             except StopIteration as stop:
                 result: T = stop.value
                 return result
-            # What follows from a guess at a paid model's reply can be counted, but not named.
-            nameable = not self._report.planned_cost_usd
+            # What follows from a guess at a model's reply can be counted, but not named.
+            nameable = not self._report.estimates
             calls = [self._prompts.render(request) for request in requests]
             found = {call.key: self._cache.get(call.key) for call in calls}
             missing = {call.key: call for call in calls if not found[call.key]}
             reasons = dict.fromkeys(missing, "a reply is not in the cache; build without --frozen, and commit it")
             self._missed.update(missing)
             if on_miss == "call" and missing and not self._caller.stop_reason:
-                yield self._wave(stage, missing.values(), reasons)
+                yield from self._obtain(stage, missing, reasons)
                 found |= {key: self._cache.get(key) for key in missing}
             elif on_miss == "call":
                 reasons = dict.fromkeys(missing, self._caller.stop_reason)
@@ -61,7 +67,7 @@ class Answers:
                     self._use(hit[0])
                     answers.append(_answer(call, hit[1], hit[0]))
                 elif on_miss == "guess":
-                    answers.append(self._guess(call))
+                    answers.append(self._estimates.guess(call))
                     if nameable:
                         self._report.stale.setdefault(call.request.about, self._why_stale(call))
                 else:
@@ -83,17 +89,32 @@ class Answers:
         self._report.cached += entry not in self.used and key_of(entry) not in self._missed
         self.used.add(entry)
 
-    def _wave(self, stage: str, calls: Iterable[Call], reasons: dict[str, str]) -> Wave:
-        def make(call: Call) -> None:
-            reasons[call.key] = self._caller.call(call)
-
-        steps, kinds = [], Counter[str]()
-        for call in calls:
-            kinds[call.request.name] += 1
-            steps.append(
-                Step(f"{call.request.name}-{call.key}", partial(make, call), self._prompts.files_of(call.request))
+    def _obtain(self, stage: str, calls: dict[str, Call], reasons: dict[str, str]) -> Waves[None]:
+        """Get replies into the cache, and put in `reasons` why any did not come."""
+        caller, batches, failures = self._caller, self._batches, Outcomes()
+        if batches and (batched := batches.takes(calls)):
+            step = Step("batch", partial(batches.answer, batched, failures))
+            yield Wave(f"{_label(stage, batched.values())}, in a batch", [step])
+            reasons |= {key: redact(str(failures.get(key) or caller.stop_reason)) for key in batched}
+            # The halves of a request that was too large are few, and not worth another day's wait.
+            direct = (
+                key
+                for key in calls
+                if key not in batched
+                or _was_too_large(failures.get(key))
+                or (is_due(key, failures) and not batches.sends)
             )
-        return Wave(f"{stage}: " + ", ".join(count(n, f"{kind} call") for kind, n in kinds.items()), steps)
+            calls = {key: calls[key] for key in direct}
+
+        def make(call: Call) -> None:
+            too_large = _was_too_large(failures.get(call.key))
+            reasons[call.key] = caller.call_smaller(call, reasons[call.key]) if too_large else caller.call(call)
+
+        steps = [
+            Step(f"{call.request.name}-{call.key}", partial(make, call), self._prompts.files_of(call.request))
+            for call in calls.values()
+        ]
+        yield Wave(_label(stage, calls.values()), steps)
 
     def _stand_in(self, call: Call) -> Answer[Any] | None:
         """So that a mistyped model name, or an outage after a change of prompt, does not empty the wiki."""
@@ -102,20 +123,10 @@ class Answers:
             return _answer(call, entry, "")
         return None
 
-    def _guess(self, call: Call) -> Answer[Any]:
-        """The offline backend's reply, which lets a dry run count the calls that would follow from this one."""
-        if call.key not in self._guesses:
-            text = self._guesser.get("offline").send(call).text
-            self._guesses[call.key] = Answer(call.request.shape.model_validate_json(text), call.engine.model)
-            self._report.planned_calls += 1
-            usage = Usage(call.chars / _CHARS_PER_TOKEN, len(text) / _CHARS_PER_TOKEN)
-            self._report.planned_cost_usd += self._caller.budget.cost(call, usage)
-        return self._guesses[call.key]
-
     def _why_stale(self, call: Call) -> str:
         earlier = [entry["model"] for _, entry in self._cache.same_subject(call)]
         if call.engine.model in earlier:
-            return f"{template_path(call.request)}, its part of {RULEBOOK} or the effort changed"
+            return f"{template_path(call.request)}, its part of {RULEBOOK} or a setting of the model changed"
         if earlier:
             return f"the model changed from {earlier[0]} to {call.engine.model}"
         return (
@@ -123,6 +134,15 @@ class Answers:
             if call.request.name in ("extract", "rollup")
             else "its claims changed"
         )
+
+
+def _label(stage: str, calls: Iterable[Call]) -> str:
+    kinds = Counter(call.request.name for call in calls)
+    return f"{stage}: " + ", ".join(count(n, f"{kind} call") for kind, n in kinds.items())
+
+
+def _was_too_large(failure: CallFailed | None) -> bool:
+    return failure is not None and failure.cause in ("cut", "overflow")
 
 
 def _answer(call: Call, entry: Entry, path: str) -> Answer[Any]:

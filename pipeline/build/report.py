@@ -30,6 +30,15 @@ class Report:
     """A dry run's findings: each file that needs work, and why."""
     planned_calls: int = 0
     planned_cost_usd: float = 0.0
+    planned_prompt_chars: int = 0
+    planned_input_tokens: int = 0
+    planned_output_tokens: int = 0
+    estimates: list[str] = field(default_factory=list)
+    """The planned figures that rest on guesses at a model's replies."""
+    input_tokens: int = 0
+    output_tokens: int = 0
+    unpriced: list[str] = field(default_factory=list)
+    """The models whose price is unknown."""
 
     def as_json(self) -> dict[str, Any]:
         def plain(value: object) -> object:
@@ -40,14 +49,14 @@ class Report:
         return {name: plain(value) for name, value in vars(self).items()}
 
     def spending(self) -> str:
-        return f"{count(self.calls, 'call')}, {dollars(self.cost_usd)}."
+        return f"{count(self.calls, 'call')}, {self._dollars(self.cost_usd)}."
 
     def summary(self) -> str:
         return (
             f"{count(self.pages, 'page')} from {count(self.sources, 'source')}: "
             f"{len(self.written):,} written, {len(self.removed):,} removed. "
             f"{count(self.calls, 'call')}, {count(self.cached, 'cache hit')}, "
-            f"{count(self.dropped_claims, 'claim')} dropped, {dollars(self.cost_usd)}."
+            f"{count(self.dropped_claims, 'claim')} dropped, {self._dollars(self.cost_usd)}."
             + (f" {len(self.failed):,} failed." if self.failed else "")
         )
 
@@ -55,11 +64,18 @@ class Report:
         if not self.stale:
             return "Everything is up to date."
         lines = by_reason("stale", self.stale, most=20)
-        cost = f" and about {dollars(self.planned_cost_usd)} (estimates)" if self.planned_cost_usd else ", at no cost"
-        return "\n".join([*lines, f"A build would make {count(self.planned_calls, 'call')}{cost}."])
+        calls = count(self.planned_calls, "call")
+        if not self.estimates:
+            return "\n".join([*lines, f"A build would make {calls}, at no cost."])
+        tokens = f"{self.planned_input_tokens:,} tokens in and {self.planned_output_tokens:,} out"
+        cost = self._dollars(self.planned_cost_usd)
+        return "\n".join([*lines, f"A build would make about {calls}, with {tokens}, for about {cost} (estimates)."])
 
     def problems(self) -> list[str]:
         return by_reason("skipped", self.skipped) + by_reason("failed", self.failed)
+
+    def _dollars(self, amount: float) -> str:
+        return dollars(amount) + (f", with no price known for {', '.join(self.unpriced)}" if self.unpriced else "")
 
 
 def dollars(amount: float) -> str:

@@ -8,6 +8,8 @@ from datetime import datetime
 
 from pipeline.backends import Backends, build_backends, engines_for
 from pipeline.build.answers import Answers, OnMiss
+from pipeline.build.batches import Batches
+from pipeline.build.estimates import Estimates
 from pipeline.build.interrupts import on_interrupt
 from pipeline.build.last_build import GoodBuild, last_good_build, record_good_build
 from pipeline.build.lock import locked
@@ -48,8 +50,8 @@ REINDEX = Mode("pass", writes=False, catalogs=True)
 
 
 class Session:
-    def __init__(self, vault: Vault, settings: Settings, mode: Mode = BUILD) -> None:
-        self.vault, self.settings, self.mode = vault, settings, mode
+    def __init__(self, vault: Vault, settings: Settings, mode: Mode = BUILD, *, batch: bool = False) -> None:
+        self.vault, self.settings, self.mode, self._batch = vault, settings, mode, batch
         self.goal: Target = TARGETS[-1]
         self.report = Report()
         self.progress = Progress(quiet=not (mode.writes or mode.deep))
@@ -86,7 +88,9 @@ class Session:
         self.names = NameRecords(self.vault, self.shelf.is_users)
         backends, budget = Backends(self.settings, self.warn), Budget(self.vault, self.settings, self.warn)
         self.caller = Caller(backends, self.cache, budget, prompts=self.prompts)
-        self.answers = Answers(self.prompts, self.caller, self.report)
+        estimates = Estimates(budget, self.report, batch=self._batch)
+        batches = Batches(self.vault, self.caller, self.settings.timeout, self.progress.say, sends=self._batch)
+        self.answers = Answers(self.prompts, self.caller, self.report, estimates, batches)
         # With nothing cached, a frozen build would empty the pages and a paid one would buy them again.
         costly = self.mode.writes and (self.mode != BUILD or build_backends(self.settings) != {"offline"})
         if costly and not self.cache.paths and not self.names.files and any(self.shelf.generated()):
@@ -106,7 +110,10 @@ class Session:
                 sum(sizes),
                 max(sizes, default=0),
             )
-            report.cost_usd = self.caller.budget.spent
+            budget = self.caller.budget
+            report.cost_usd, report.unpriced = budget.spent, sorted(budget.prices.unknown)
+            report.input_tokens = round(budget.used.input + budget.used.saved)
+            report.output_tokens = round(budget.used.output)
         with self._held, self.guarded():
             if self.expected and not self.halted and not self.settled:
                 self._remember(self.expected)

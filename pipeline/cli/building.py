@@ -19,6 +19,7 @@ def declare(command: Command) -> None:
     build.add_argument("--dry-run", action="store_true", help="say what is stale and why; send and write nothing")
     build.add_argument("--frozen", action="store_true", help="use the cache only; a missing reply fails")
     build.add_argument("--max-cost", type=within(float, 0, 1e6), metavar="USD", help="the cap for this build")
+    build.add_argument("--batch", action="store_true", help="use Anthropic's batches: half the price, up to a day each")
     build.add_argument("--backend", choices=BACKENDS, help=f"use this one, whatever {SETTINGS} says")
 
     status = command("status", _status, "show what is stale and why, the spend, and the last good build")
@@ -39,6 +40,7 @@ def _build(options: argparse.Namespace) -> int:
         backend=options.backend,
         jobs=options.jobs,
         max_cost=options.max_cost,
+        batch=options.batch,
     )
     if options.json and session.exit_code != 2:
         findings = {"findings": [vars(finding) for finding in session.verdict.findings]} if session.verdict else {}
@@ -49,8 +51,8 @@ def _build(options: argparse.Namespace) -> int:
 
 
 def _status(options: argparse.Namespace) -> int:
-    from pipeline.build.report import dollars
     from pipeline.commands import building
+    from pipeline.commands.spending import spending_lines
 
     session, status = building.status(Vault.find(options.vault))
     if session.halted:
@@ -60,8 +62,7 @@ def _status(options: argparse.Namespace) -> int:
         return 0
     print(f"{count(status['sources'], 'source')}; backend: {status['backend']}")
     print(printable(session.report.plan()))
-    today, cap, total = (dollars(status[f"{name}_usd"]) for name in ("spent_today", "day_cap", "spent_total"))
-    print(f"Spent on this machine: {today} today, of a cap of {cap}; {total} in all.")
+    print(printable("\n".join(spending_lines(status))))
     print(f"Last good build on this machine: {status['last_good_build'] or 'none'}")
     return 0
 

@@ -13,6 +13,8 @@ def declare(command: Command) -> None:
     init = command("init", _init, "lay out a vault, overwriting nothing")
     init.add_argument("folder", nargs="?", type=Path, default=Path(), metavar="DIR")
     init.add_argument("--backend", choices=BACKENDS, help="default: ask on a terminal, otherwise offline")
+    init.add_argument("--model", metavar="NAME", help="the model for every stage (default: the backend's own)")
+    init.add_argument("--base-url", metavar="URL", help="for openai: the server, such as http://localhost:11434/v1")
     init.add_argument("--pre-commit", action="store_true", help="also write a pre-commit configuration that runs lint")
     init.add_argument(
         "--github", metavar="REQUIREMENT", help="also write a workflow that runs lint after `pip install REQUIREMENT`"
@@ -22,12 +24,18 @@ def declare(command: Command) -> None:
 def _init(options: argparse.Namespace) -> int:
     from pipeline.vault import gates
     from pipeline.vault.create import create_vault
+    from pipeline.vault.first_settings import first_settings
 
     folder = (options.vault or Path()) / options.folder
     asks = not options.backend and sys.stdin.isatty() and sys.stdout.isatty() and not (folder / SETTINGS).exists()
     extras = {gates.PRE_COMMIT: gates.PRE_COMMIT_CONFIG} if options.pre_commit else {}
     extras |= {gates.WORKFLOW: gates.workflow(options.github)} if options.github else {}
-    outcomes = create_vault(folder, _ask_backend() if asks else options.backend or "offline", extras)
+    backend = _ask_backend() if asks else options.backend or "offline"
+    if asks and backend == "openai":
+        options.base_url = options.base_url or _ask("Server, such as http://localhost:11434/v1 [OpenAI]: ")
+        options.model = options.model or _ask("Model: ")
+    extras[SETTINGS] = first_settings(backend, options.model, options.base_url)
+    outcomes = create_vault(folder, backend, extras)
     for path, outcome in outcomes.items():
         print(f"{path}: {outcome}")
     if options.backend and outcomes[SETTINGS] != "created":
@@ -37,12 +45,19 @@ def _init(options: argparse.Namespace) -> int:
 
 
 def _ask_backend() -> str:
-    print("1. anthropic  A model writes the articles. Needs ANTHROPIC_API_KEY; spending is capped. Recommended.")
-    print("2. offline    Picks sentences from your sources. No key, no network, no cost.")
-    choices = {"1": "anthropic", "2": "offline", "": "offline"} | {name: name for name in BACKENDS}
-    try:
-        while (answer := input("Backend [2]: ").strip().lower()) not in choices:
-            print("Type 1 or 2.")
-    except EOFError:
-        answer = ""
+    print("1. anthropic   A model writes the articles. Needs ANTHROPIC_API_KEY; spending is capped. Recommended.")
+    print("2. offline     Picks sentences from your sources. No key, no network, no cost.")
+    print("3. openai      OpenAI, or any compatible server: Ollama, llama.cpp, vLLM, a gateway.")
+    print("4. claude-cli  Runs your own installed `claude`, and uses up its account's allowance.")
+    choices = {"1": "anthropic", "2": "offline", "3": "openai", "4": "claude-cli", "": "offline"}
+    choices |= {name: name for name in BACKENDS}
+    while (answer := _ask("Backend [2]: ").lower()) not in choices:
+        print("Type 1, 2, 3 or 4.")
     return choices[answer]
+
+
+def _ask(question: str) -> str:
+    try:
+        return input(question).strip()
+    except EOFError:
+        return ""

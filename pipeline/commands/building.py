@@ -2,20 +2,20 @@
 
 import threading
 from collections.abc import Sequence
-from datetime import date
 from typing import Any
 
 from doit.cmd_base import ModuleTaskLoader
 from doit.doit_cmd import DoitMain
 
+from pipeline.backends import build_backends
 from pipeline.build.last_build import last_good_build
 from pipeline.build.lock import locked
 from pipeline.build.progress import Progress
 from pipeline.build.session import BUILD, DRY_RUN, SURVEY, Mode, Session
-from pipeline.core.errors import BuildError
+from pipeline.commands.spending import spending
+from pipeline.core.errors import BuildError, UsageError
 from pipeline.graph import graph
-from pipeline.model.budget import spend_by_day
-from pipeline.vault.layout import CONVERTED, LOCAL, NAMES, REPLIES, Vault
+from pipeline.vault.layout import CONVERTED, LOCAL, NAMES, REPLIES, SETTINGS, Vault
 from pipeline.vault.settings import load_settings
 
 
@@ -27,12 +27,18 @@ def build(
     backend: str | None = None,
     jobs: int | None = None,
     max_cost: float | None = None,
+    batch: bool = False,
 ) -> Session:
     """Run the graph. The session that comes back has the report and the exit code."""
     settings = load_settings(vault)
     caps = settings.max_cost.model_copy(update={} if max_cost is None else {"build": max_cost})
     changed = {"backend": backend or settings.backend, "jobs": jobs or settings.jobs, "max_cost": caps}
-    session = Session(vault, settings.model_copy(update=changed), mode)
+    if backend:  # it holds for every stage, and a model that was chosen for another backend does not
+        changed["stages"] = {name: stage for name, stage in settings.stages.items() if stage.backend in (None, backend)}
+    settings = settings.model_copy(update=changed)
+    if batch and "anthropic" not in build_backends(settings):
+        raise UsageError(f"--batch needs the anthropic backend. Leave it out, or change `backend` in {SETTINGS}.")
+    session = Session(vault, settings, mode, batch=batch)
     doit = DoitMain(ModuleTaskLoader(graph(session)), config_filenames=())
     if doit.run(["run", *(targets or ["index"])]) and not session.exit_code:
         session.error = BuildError("The build stopped on an internal error. Please report the message above.")
@@ -41,15 +47,21 @@ def build(
 
 def status(vault: Vault) -> tuple[Session, dict[str, Any]]:
     """A dry run, and what is known of earlier builds on this machine."""
-    session, days, last_good = build(vault, mode=DRY_RUN), spend_by_day(vault), last_good_build(vault)
+    session, last_good = build(vault, mode=DRY_RUN), last_good_build(vault)
     report = session.report.as_json()
-    shown = ("sources", "stale", "planned_calls", "planned_cost_usd", "failed", "skipped")
+    shown = (
+        "sources",
+        "stale",
+        *(name for name in report if name.startswith("planned_")),
+        "estimates",
+        "failed",
+        "skipped",
+    )
     return session, {
         "backend": session.settings.backend,
         "up_to_date": not (report["stale"] or report["failed"]),
         **{name: report[name] for name in shown},
-        "spent_today_usd": round(days.get(date.today().isoformat(), 0), 6),
-        "spent_total_usd": round(sum(days.values()), 6),
+        **spending(vault),
         "day_cap_usd": session.settings.max_cost.day,
         "last_good_build": last_good.finished if last_good else None,
     }

@@ -51,7 +51,7 @@ class Budget:
     """
 
     def __init__(self, vault: Vault, settings: Settings, warn: Callable[[str], None]) -> None:
-        self._caps, self._ledger = settings.max_cost, Ledger(vault)
+        self._vault, self._caps, self._ledger = vault, settings.max_cost, Ledger(vault)
         self._held: dict[str, list[Row]] = {}
         self._changed = threading.Condition()
         self.prices = Prices(settings, warn)
@@ -60,6 +60,9 @@ class Budget:
 
     def cost(self, call: Call, usage: Usage) -> float:
         return self.prices.cost(call.engine.backend, call.engine.model, usage)
+
+    def past(self) -> list[Row]:
+        return rows_of(self._vault)
 
     def reserve(self, call: Call) -> None:
         """Wait until there is room for `call`. Raises CallFailed if there never will be."""
@@ -102,8 +105,9 @@ class Budget:
             for row, usage in used:
                 usd = row.share * self.prices.cost(row.backend, row.model, usage)
                 self.spent, self.used = self.spent + usd, self.used + usage
-                tokens = round(usage.input + usage.saved), round(usage.output)
-                rows.append(replace(row, usd=usd, held=0, input=tokens[0], output=tokens[1]))
+                read, written = round(usage.input + usage.saved), round(usage.output)
+                unpriced = row.model in self.prices.unknown and not usage.usd
+                rows.append(replace(row, usd=usd, held=0, input=read, output=written, unpriced=unpriced))
             with self._ledger.locked():
                 self._ledger.append(rows)
 

@@ -33,6 +33,7 @@ class Row:
     chars: int = 0
     input: int = 0
     output: int = 0
+    unpriced: bool = False
 
 
 _ROW = TypeAdapter(Row)

@@ -1,0 +1,72 @@
+"""Work out, for a dry run, what the calls that are not made would come to."""
+
+from collections import defaultdict
+from functools import cached_property
+from typing import Any
+
+from pipeline.backends import Backends
+from pipeline.build.report import Report
+from pipeline.model.backend import CHARS_PER_TOKEN, Usage
+from pipeline.model.budget import BATCH_SHARE, Budget
+from pipeline.model.jobs import Answer
+from pipeline.model.ledger import Row
+from pipeline.model.prompts import Call
+
+_FEWEST_PAST, _MOST_PAST = 5, 200
+_CACHE_SAVES = 0.5
+"""Of the prompt's fixed part. A hit saves nine tenths, but calls that start together, or minutes apart, all miss."""
+_SHORTEST_CACHED = 512
+
+
+class Estimates:
+    """The offline backend's reply stands for each real one, which lets the calls that follow from it be counted."""
+
+    def __init__(self, budget: Budget, report: Report, *, batch: bool = False) -> None:
+        self._budget, self._report, self._batch = budget, report, batch
+        self._guesses: dict[str, Answer[Any]] = {}
+        self._guesser = Backends()
+
+    def guess(self, call: Call) -> Answer[Any]:
+        if call.key not in self._guesses:
+            text = self._guesser.get("offline").send(call).text
+            self._guesses[call.key] = Answer(call.request.shape.model_validate_json(text), call.engine.model)
+            self.count(call, len(text))
+        return self._guesses[call.key]
+
+    def count(self, call: Call, reply_chars: int) -> None:
+        report = self._report
+        report.planned_calls += 1
+        report.planned_prompt_chars += call.chars
+        if call.engine.backend == "offline":
+            return
+        usage = self._usage(call, reply_chars)
+        share = BATCH_SHARE if self._batch and call.engine.backend == "anthropic" else 1
+        report.planned_input_tokens += round(usage.input + usage.saved)
+        report.planned_output_tokens += round(usage.output)
+        report.planned_cost_usd += share * self._budget.cost(call, usage)
+        report.estimates = [name for name in vars(report) if name.startswith("planned_")]
+
+    def _usage(self, call: Call, reply_chars: int) -> Usage:
+        """By what this model has used for such requests here, which includes its thinking, or else by length."""
+        tokens, output = call.chars / CHARS_PER_TOKEN, reply_chars / CHARS_PER_TOKEN
+        if past := self._past.get((call.request.name, call.engine.model)):
+            tokens, output = call.chars * past.input, call.chars * past.output
+        fixed = len(call.system) / CHARS_PER_TOKEN
+        saved = (
+            min(_CACHE_SAVES * fixed, tokens) if call.engine.backend != "openai" and fixed >= _SHORTEST_CACHED else 0
+        )
+        return Usage(tokens - saved, output, saved=saved)
+
+    @cached_property
+    def _past(self) -> dict[tuple[str, str], Usage]:
+        """Tokens for each character of a request."""
+        kinds: dict[tuple[str, str], list[Row]] = defaultdict(list)
+        for row in self._budget.past():
+            if row.chars and row.output:
+                kinds[row.request, row.model].append(row)
+        rates = {}
+        for kind, rows in kinds.items():
+            if len(recent := rows[-_MOST_PAST:]) >= _FEWEST_PAST:
+                chars = sum(row.chars for row in recent)
+                rates[kind] = Usage(sum(r.input for r in recent) / chars, sum(r.output for r in recent) / chars)
+        return rates
