@@ -1,5 +1,6 @@
 """Work out, for a dry run, what the calls that are not made would come to."""
 
+import json
 from collections import defaultdict
 from functools import cached_property
 from typing import Any
@@ -11,11 +12,17 @@ from pipeline.model.budget import BATCH_SHARE, Budget
 from pipeline.model.jobs import Answer
 from pipeline.model.ledger import Row
 from pipeline.model.prompts import Call
+from pipeline.model.replies import Extraction
 
 _FEWEST_PAST, _MOST_PAST = 5, 200
 _CACHE_SAVES = 0.5
 """Of the prompt's fixed part. A hit saves nine tenths, but calls that start together, or minutes apart, all miss."""
 _SHORTEST_CACHED = 512
+_CLAIMS = 7
+"""In a full section. A model keeps fewer than the offline backend does."""
+_PROSE = 1.3
+"""What a writer puts out, thinking included, for each character that the offline backend strings together."""
+_PICTURE = Usage(1_600, 600)
 
 
 class Estimates:
@@ -28,12 +35,14 @@ class Estimates:
 
     def guess(self, call: Call) -> Answer[Any]:
         if call.key not in self._guesses:
-            text = self._guesser.get("offline").send(call).text
-            self._guesses[call.key] = Answer(call.request.shape.model_validate_json(text), call.engine.model)
-            self.count(call, len(text))
+            reply = call.request.shape.model_validate_json(self._guesser.get("offline").send(call).text)
+            if isinstance(reply, Extraction) and call.engine.backend != "offline":
+                reply = _as_a_model_would(reply)
+            self._guesses[call.key] = Answer(reply, call.engine.model)
+            self._count(call, len(json.dumps(reply.model_dump(), ensure_ascii=False)))
         return self._guesses[call.key]
 
-    def count(self, call: Call, reply_chars: int) -> None:
+    def _count(self, call: Call, reply_chars: int) -> None:
         report = self._report
         report.planned_calls += 1
         report.planned_prompt_chars += call.chars
@@ -49,6 +58,9 @@ class Estimates:
     def _usage(self, call: Call, reply_chars: int) -> Usage:
         """By what this model has used for such requests here, which includes its thinking, or else by length."""
         tokens, output = call.chars / CHARS_PER_TOKEN, reply_chars / CHARS_PER_TOKEN
+        output *= _PROSE if call.request.role == "write" else 1
+        if call.request.picture:
+            tokens, output = tokens + _PICTURE.input, _PICTURE.output
         if past := self._past.get((call.request.name, call.engine.model)):
             tokens, output = call.chars * past.input, call.chars * past.output
         fixed = len(call.system) / CHARS_PER_TOKEN
@@ -70,3 +82,10 @@ class Estimates:
                 chars = sum(row.chars for row in recent)
                 rates[kind] = Usage(sum(r.input for r in recent) / chars, sum(r.output for r in recent) / chars)
         return rates
+
+
+def _as_a_model_would(reply: Extraction) -> Extraction:
+    """Fewer claims, each worded anew, so that later requests must show both the claim and its quote."""
+    found, kept = len(reply.claims), min(len(reply.claims), _CLAIMS)
+    claims = (reply.claims[number * found // kept] for number in range(kept))
+    return reply.model_copy(update={"claims": [c.model_copy(update={"text": f"Thus {c.text}"}) for c in claims]})

@@ -93,7 +93,7 @@ class Session:
         self.answers = Answers(self.prompts, self.caller, self.report, estimates, batches)
         # With nothing cached, a frozen build would empty the pages and a paid one would buy them again.
         costly = self.mode.writes and (self.mode != BUILD or build_backends(self.settings) != {"offline"})
-        if costly and not self.cache.paths and not self.names.files and any(self.shelf.generated()):
+        if costly and not self.cache.paths and not self.names.files and self._has_source_pages():
             raise BuildError(
                 f"{WIKI}/ has pages, but {CACHE}/ is missing or empty, so every call would be paid for again. "
                 "Sync tools often skip folders that start with a dot: copy it from the machine that built the wiki. "
@@ -154,6 +154,9 @@ class Session:
         if self.halted:
             return self.error.exit_code if self.error else INTERRUPTED
         return int(bool(self.report.failed or (self.verdict and self.verdict.fails())))
+
+    def _has_source_pages(self) -> bool:
+        return any(path.startswith(f"{WIKI}/sources/") for path in self.shelf.generated())
 
     def _resume_last_build(self) -> bool:
         """If the vault is exactly as the last good build left it, take that build's results for this one's."""
