@@ -78,7 +78,7 @@ def test_a_table_in_a_pdf_keeps_its_rows_and_a_footnote_mark_is_no_digit():
 
 PAGE = """<html><head><meta charset="windows-1252"><title>Anvils | Shop</title><script>var x = "script";</script></head>
 <body><nav><a href="/">Home</a></nav><div class="sidebar"><a href="/a">Offers</a></div><h1>Anvils</h1>
-<h2>Weight</h2><p>The Müller anvil weighs 10<sup>2</sup> kg.<sup>[4]</sup></p><p hidden>Unseen.</p>
+<h2>Weight</h2><p>The Müller anvil weighs 10<sup>2</sup> kg.<sup>[4]</sup></p><p hidden>Unseen.</p><private>Mine.</private>
 <h2>Care</h2><div>Oil the face.</div><ul><li>Keep it dry.</li></ul><footer>Imprint</footer></body></html>"""
 
 

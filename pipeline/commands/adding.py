@@ -14,6 +14,7 @@ import yaml
 from pipeline.core.errors import BuildError
 from pipeline.core.secrets import redact
 from pipeline.pages.names import slug
+from pipeline.pages.safe import inert
 from pipeline.read.decoding import Skipped, Unreadable
 from pipeline.read.fetched import read_fetched
 from pipeline.read.origins import origin_note
@@ -93,15 +94,16 @@ def _add_page(vault: Vault, url: str) -> str:
         stem = name[: -len(suffix)] if suffix_of(name) == suffix else name
         return _keep(vault, f"{RAW}/web/{_portable(stem)}", suffix, fetched.data, fetched.url)
     page = read_fetched(fetched.data, fetched.media_type, fetched.charset)
+    text = inert(page.text)
     stem, source = f"{RAW}/web/{slug(page.title or name)}", redact(fetched.url)
     for path in vault.files(f"{RAW}/web"):  # the same text on another day is not saved again
-        if path.startswith(stem) and vault.is_file(path) and _body(vault.read_bytes(path)) == page.text.encode():
+        if path.startswith(stem) and vault.is_file(path) and _body(vault.read_bytes(path)) == text.encode():
             return path
     # Not `created`: the day of fetching must not let a page supersede a decision.
     fields = {"title": page.title, "source": source, "author": page.author, "published": page.published}
     fields["retrieved"] = date.today().isoformat()
     front = yaml.safe_dump({k: v for k, v in fields.items() if v}, allow_unicode=True, sort_keys=False, width=10_000)
-    return vault.add(stem, ".md", f"---\n{front}---\n\n{page.text}")
+    return vault.add(stem, ".md", f"---\n{front}---\n\n{text}")
 
 
 def _body(saved: bytes) -> bytes:

@@ -44,7 +44,9 @@ def markdown_blocks(text: str) -> list[Block]:
 
 def text_blocks(text: str, *, hash_headings: bool) -> list[Block]:
     """reStructuredText, and plain text, whose writers underline headings in the same way or use `#`."""
-    blocks = {found.end(): Block(found.end()) for found in re.finditer(r"(?:\A|\n)(?:[ \t]*\n)+(?=\S)|\A", text)}
+    gaps = [gap for gap in re.finditer(r"(?:\A|\n)(?:[ \t]*\n)++", text) if text[gap.end() : gap.end() + 1].strip()]
+    starts = [gap.end() for gap in gaps] + [0] * (not gaps or gaps[0].start() > 0)
+    blocks = {start: Block(start) for start in starts}
     styles: dict[tuple[str, str], int] = {}
     headings = [found for found in _ADORNED.finditer(text) if found.start() in blocks]
     used = Counter((found["over"], found["under"]) for found in headings if found["title"])

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from pipeline.backends.offline import capturing, extracting, judging, writing
+from pipeline.backends.offline import capturing, extracting, judging, relevance, writing
 from pipeline.model import requests
+from pipeline.model.asking import JudgePage
 from pipeline.model.backend import Response
 from pipeline.model.capturing import Capture
 from pipeline.model.prompts import Call
@@ -21,6 +22,7 @@ _ANSWERS: dict[type, Callable[[Any], Reply]] = {
     requests.WriteConnection: writing.write_connection,
     requests.Verify: judging.verify,
     requests.SuggestQuestions: writing.suggest_questions,
+    JudgePage: relevance.judge_page,
     Capture: capturing.capture,
     Transcribe: lambda request: Transcript(transcript=""),  # only a dry run asks
 }

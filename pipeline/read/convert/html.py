@@ -14,7 +14,7 @@ with warnings.catch_warnings(action="ignore"):  # about proxies, for a downloade
 
 MAX_DEPTH = 250
 _FURNITURE = (
-    "//nav | //aside[not(ancestor::article)] | //script | //style | //template | //body//*[@hidden]"
+    "//private | //nav | //aside[not(ancestor::article)] | //script | //style | //template | //body//*[@hidden]"
     " | //*[@role='navigation' or @role='banner']"
     " | //body/header[not(.//h1)] | //footer[not(ancestor::blockquote)] | //*[@role='contentinfo']"
 )

@@ -15,7 +15,7 @@ from pipeline.read.decoding import Unreadable
 MAX_UNPACKED_BYTES, MAX_MEMBERS = 100_000_000, 50_000
 _NEVER_UNPACKED = re.compile(r"(?i)\.(?:png|jpe?g|gif|webp|tiff?|bmp|[ew]mf|mp[34]|m4a|[ot]tf|woff2?|bin)$")
 _OLE = b"\xd0\xcf\x11\xe0"
-_UNSEEN = "head, script, style, nav, img, svg, rt, rp, [role=doc-noteref], [role=doc-backlink], [role=doc-pagebreak]"
+_UNSEEN = "head, script, style, nav, img, svg, rt, rp, private, [role$=-noteref], [role$=-backlink], [role$=-pagebreak]"
 
 
 def open_archive(data: bytes) -> ZipFile:
