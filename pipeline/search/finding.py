@@ -12,8 +12,8 @@ from pipeline.search.tokens import any_of
 
 BUDGET = 8_000
 ENDED = ("superseded", "closed")
-_NOT_CURRENT = 0.7
-"""What is left of the score of text that does not hold any more."""
+_ENDED_SHARE, _RETIRED_SHARE = 0.7, 0.85
+"""What is left of the score of a claim that has ended, and of a source that was rejected or the like."""
 _MOST_MISFITS = 30
 
 
@@ -48,7 +48,8 @@ def choose(db: sqlite3.Connection, question: str, scores: Scores, budget: int, l
         if unit["ended_by"] and later:
             scores[later["id"]] = max(scores[later["id"]], score)
     for id_, unit in units.items():
-        scores[id_] *= 1 if unit["status"] in ("current", "disputed") else _NOT_CURRENT
+        if unit["status"] not in ("current", "disputed"):
+            scores[id_] *= _ENDED_SHARE if unit["status"] in ENDED else _RETIRED_SHARE
     picks, misfits = Picks(db, budget, limit), 0
     for unit in sorted(units.values(), key=lambda unit: (-scores[unit["id"]], unit["path"], unit["line"], unit["id"])):
         for shown in _as_shown(db, unit):

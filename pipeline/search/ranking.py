@@ -75,7 +75,8 @@ def in_context(db: sqlite3.Connection, question: str, query: str, own: Mapping[i
     asked = set(keywords(question))
     for unit in scores:
         scores[unit] += _SECTION * sections.get(units[unit]["section"], 0)
-        if (label := _LABEL.match(units[unit]["text"])) and not asked.isdisjoint(tokens(label[1])):
+        label = _LABEL.match(units[unit]["text"])
+        if label and any(asked.intersection(tokens(name)) for name in label[1].split() if not name.islower()):
             scores[unit] *= _SPEAKER
     return _shares(scores.items())
 
