@@ -16,7 +16,7 @@ def test_the_overview_has_topics_a_map_changes_contradictions_and_gaps(filled):
     parts = dict(re.findall(r"(?ms)^## ([^\n]+)\n\n(.*?)(?=^## |\Z)", filled.read("wiki/overview.md")))
     assert "[Anvil](concepts/anvil.md)" in parts["Main topics"]
     assert '(["Forge"])' in parts["Map"] and " --- " in parts["Map"]
-    assert parts["Recent changes"].startswith("- **2027-03-05**") and "Settled, [Redis]" in parts["Recent changes"]
+    assert "page.\n\n- **2027-03-05**" in parts["Recent changes"] and "Settled, [Redis]" in parts["Recent changes"]
     assert "50 kg" in parts["Open contradictions"] and "70 kg" in parts["Open contradictions"]
     assert "Who lit the Forge?" in parts["Gaps"] and "Done" not in parts["Gaps"] and "debt" not in parts["Gaps"]
     filled.check()

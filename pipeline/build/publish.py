@@ -24,7 +24,7 @@ def publish(session: Session, stage: str, pages: Iterable[tuple[str, Page | None
     """Make each path hold its page or, for None, nothing of ours."""
     changes = [change for path, page in pages if (change := session.shelf.compare(path, page))]
     if not session.mode.writes:
-        if not session.report.planned_cost_usd:  # else the pages rest on guesses
+        if not session.report.estimates:  # else the pages rest on guesses
             for change in changes:
                 session.report.stale.setdefault(change.path, "it was edited" if change.rescue else _WHY[change.kind])
         return

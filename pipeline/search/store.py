@@ -4,13 +4,13 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 
-from pipeline.search.tokens import TOKENIZER
 from pipeline.vault.layout import INDEX, LOCAL, LOG, Vault
 
 FOLDER = f"{LOCAL}/search"
 _FILE = f"{FOLDER}/index.sqlite"
 _VERSION = 1
 """Raise it when the tables or the tokens change."""
+_TOKENIZER = "porter unicode61 remove_diacritics 2 categories 'L* N* M*'"
 _TABLES = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value);
@@ -22,8 +22,8 @@ CREATE TABLE IF NOT EXISTS units (
     place, date, time, project TEXT, status TEXT, claim TEXT, ended_by, page
 );
 CREATE TABLE IF NOT EXISTS mentions (topic TEXT, page TEXT, unit INTEGER, source INTEGER);
-CREATE VIRTUAL TABLE IF NOT EXISTS unit_words USING fts5(text, context, tokenize="{TOKENIZER}");
-CREATE VIRTUAL TABLE IF NOT EXISTS section_words USING fts5(text, tokenize="{TOKENIZER}");
+CREATE VIRTUAL TABLE IF NOT EXISTS unit_words USING fts5(text, context, tokenize="{_TOKENIZER}");
+CREATE VIRTUAL TABLE IF NOT EXISTS section_words USING fts5(text, tokenize="{_TOKENIZER}");
 CREATE INDEX IF NOT EXISTS names_by_opening ON names (opening);
 CREATE INDEX IF NOT EXISTS names_by_source ON names (source);
 CREATE INDEX IF NOT EXISTS sections_by_source ON sections (source);

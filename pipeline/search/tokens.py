@@ -7,7 +7,6 @@ from datetime import date
 
 from pipeline.core.words import FUNCTION_WORDS
 
-TOKENIZER = "porter unicode61 remove_diacritics 2 categories 'L* N* M*'"
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
 """Vowel signs and accents, which are part of a word and yet no letters."""
