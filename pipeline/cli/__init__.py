@@ -1,21 +1,27 @@
 """The `wikimake` command: parse, call one function, print. The rest is imported only when a command needs it."""
 
-import argparse
 import io
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pipeline import __version__
-from pipeline.cli import adding, asking, building, creating, linting, memory, serving
-from pipeline.cli.options import say
+from pipeline.cli import hook
 from pipeline.core.errors import INTERRUPTED, BuildError, Halted, describe
+
+if TYPE_CHECKING:
+    import argparse
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a file's name may not fit the console's encoding
+    if hook.ran_directly(sys.argv[1:] if arguments is None else arguments):
+        return 0
+    from pipeline.cli.options import say
+
     root = parser()
     options, unknown = root.parse_known_args(arguments)
     if len(unknown) == 1 and getattr(options, "words", None) == []:  # text that starts with a hyphen
@@ -41,7 +47,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return code
 
 
-def parser() -> argparse.ArgumentParser:
+def parser() -> "argparse.ArgumentParser":
+    import argparse
+
+    from pipeline.cli import adding, asking, building, creating, linting, memory, serving
+
     root = argparse.ArgumentParser("wikimake", description="Compile a folder of sources into a linked, cited wiki.")
     root.add_argument("--version", action="version", version=f"wikimake {__version__}")
     root.add_argument("-C", dest="vault", type=Path, help="the vault (default: the nearest at or above this folder)")

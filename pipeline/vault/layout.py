@@ -3,7 +3,6 @@
 import errno
 import itertools
 import os
-import uuid
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -86,7 +85,7 @@ class Vault:
 
     def write(self, path: str, content: str | bytes) -> None:
         """Replace a file in one step, so that a killed build leaves the old file or the new one."""
-        target, scratch = self.root / path, self.root / SCRATCH / uuid.uuid4().hex
+        target, scratch = self.root / path, self.root / SCRATCH / os.urandom(16).hex()
         scratch.parent.mkdir(parents=True, exist_ok=True)
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
@@ -98,7 +97,7 @@ class Vault:
     def add(self, stem: str, suffix: str, content: str | bytes) -> str:
         """Write a new file, and return its path: `stem`, with a number if another file has that name."""
         data = content.encode() if isinstance(content, str) else content
-        scratch = f"{SCRATCH}-new/{uuid.uuid4().hex}"  # a build that begins meanwhile empties SCRATCH
+        scratch = f"{SCRATCH}-new/{os.urandom(16).hex()}"  # a build that begins meanwhile empties SCRATCH
         (self.root / scratch).parent.mkdir(parents=True, exist_ok=True)
         (self.root / stem).parent.mkdir(parents=True, exist_ok=True)
         try:
