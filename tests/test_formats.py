@@ -78,7 +78,8 @@ def test_a_table_in_a_pdf_keeps_its_rows_and_a_footnote_mark_is_no_digit():
 
 PAGE = """<html><head><meta charset="windows-1252"><title>Anvils | Shop</title><script>var x = "script";</script></head>
 <body><nav><a href="/">Home</a></nav><div class="sidebar"><a href="/a">Offers</a></div><h1>Anvils</h1>
-<h2>Weight</h2><p>The Müller anvil weighs 10<sup>2</sup> kg.<sup>[4]</sup></p><p hidden>Unseen.</p><private>Mine.</private>
+<h2>Weight</h2><p>The Müller anvil weighs 10<sup>2</sup> kg.<sup>[4]</sup></p>
+<p hidden>Unseen.</p><private>Mine.</private>
 <h2>Care</h2><div>Oil the face.</div><ul><li>Keep it dry.</li></ul><footer>Imprint</footer></body></html>"""
 
 
@@ -138,13 +139,13 @@ def test_rolling_captions_say_each_line_once():
 )
 def test_captions_keep_speakers_numbers_and_arrows(data):
     source = read("a.srt", data)
-    assert text_of(source) == "**Ann Lee:** It weighs 90 **Bo:** So a --> b, if a < b."
+    assert text_of(source) == "Ann Lee: It weighs 90 Bo: So a --> b, if a < b."
     assert where(source, "So a")[1] == "00:01:05"
 
 
 def test_two_people_who_say_the_same_both_say_it():
     cues = "WEBVTT\n\n00:01.000 --> 00:02.000\n<v Ann>Yes.</v>\n\n00:02.000 --> 00:03.000\n<v Bo>Yes.</v>\n"
-    assert text_of(read("a.vtt", cues)) == "**Ann:** Yes. **Bo:** Yes."
+    assert text_of(read("a.vtt", cues)) == "Ann: Yes. Bo: Yes."
 
 
 @pytest.mark.parametrize(

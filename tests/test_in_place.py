@@ -113,7 +113,8 @@ def test_any_name_gets_a_distinct_portable_page(offline, links):
     pages = [path.removeprefix("wiki/sources/") for path in offline.pages("sources")]
     assert len({page.casefold() for page in pages}) == len(names) and {"duck.md", "con-page.md"} <= set(pages)
     assert all(re.fullmatch(r"[\w-]+\.md", page) and len(page.encode()) < 255 for page in pages)
-    assert offline.lint()["errors"] == set() and offline.build()["written"] == []
+    findings = offline.lint()
+    assert [findings[rule] for rule in findings["errors"]] == [] and offline.build()["written"] == []
 
 
 def test_a_name_in_any_script_stays_readable():
@@ -140,7 +141,7 @@ def test_links_tags_and_aliases_inform_topics_and_no_extraction(vault, server):
 
 def test_two_copies_of_a_text_are_one_piece_of_evidence(vault):
     settle(vault, "edition = 2")
-    text = "The Anvil stands beside the Forge. The Forge warms the Anvil in winter."
+    text = "The Anvil stands beside the Forge. The Forge warms the Anvil in winter." + " and so on" * 20
     vault.write("raw/a.md", f"---\ntitle: Shop\ncreated: 2026-01-05\n---\n{text}")
     vault.write(
         "raw/b.md", f"---\ncreated: 2026-02-01\n---\n# Shop, again\n\n{text.replace(' the ', chr(10) + 'the ')}"
@@ -152,6 +153,10 @@ def test_two_copies_of_a_text_are_one_piece_of_evidence(vault):
     assert vault.read("wiki/concepts/anvil.md").count("“The Anvil stands") == 1
     (vault.root / "raw/b.md").rename(vault.root / "raw/0.md")
     assert vault.build()["calls"] == 0
+
+
+def test_a_short_text_under_two_titles_is_no_copy():
+    assert read("# Anvil\n\nIt is kept in the shed.").evidence != read("# Forge\n\nIt is kept in the shed.").evidence
 
 
 def test_a_clipping_keeps_its_backslashes_and_cites_its_times():

@@ -24,7 +24,7 @@ def test_it_finds_topics_and_leaves_out_boilerplate(offline):
     assert offline.build()["cost_usd"] == 0
     assert titles(offline) == {"Green thread"}
     assert "public domain" not in offline.text()
-    assert all("No model wrote this page" in text for path, text in offline.pages().items() if "index" not in path)
+    assert all("No model wrote this page" in text for path, text in offline.pages().items() if path.count("/") > 1)
 
 
 def test_a_notes_links_name_its_topics(offline):

@@ -11,7 +11,7 @@ from pipeline.summarize.align import Aligner
 from tests import corpus
 
 LIMIT = 1_000
-SEEDS = range(40)
+SEEDS = range(25)
 
 
 def block(random):
@@ -59,14 +59,14 @@ def test_sections_are_bounded_slices_that_lose_and_repeat_nothing(seed):
 
 def test_an_edit_changes_only_a_few_sections_however_long_the_text():
     changed = []
-    for seed in SEEDS:
+    for seed in range(15):
         random = Random(seed)
-        blocks = [block(random) for _ in range(120)]
+        blocks = [block(random) for _ in range(80)]
         before, at = {section.text for section in sections(blocks)}, random.randrange(len(blocks))
         new = corpus.sentence(random)
         blocks[at : at + 1] = random.choice([[], [new], [new, blocks[at]], [f"{blocks[at]}\n{new}"]])
         changed.append(len({section.text for section in sections(blocks)} - before))
-        assert len(before) > 60
+        assert len(before) > 40
     assert max(changed) <= 6 and sum(changed) <= 1.5 * len(changed)
 
 

@@ -15,7 +15,7 @@ from pipeline.core.errors import BuildError
 from pipeline.core.secrets import redact
 from pipeline.pages.names import slug
 from pipeline.pages.safe import inert
-from pipeline.read.decoding import Skipped, Unreadable
+from pipeline.read.decoding import Skipped, Unreadable, decode
 from pipeline.read.fetched import read_fetched
 from pipeline.read.origins import origin_note
 from pipeline.read.sources import load_bytes
@@ -92,7 +92,10 @@ def _add_page(vault: Vault, url: str) -> str:
     name = unquote(address.path).rstrip("/").rpartition("/")[2] or address.hostname or ""
     if suffix := _suffix(fetched, name):
         stem = name[: -len(suffix)] if suffix_of(name) == suffix else name
-        return _keep(vault, f"{RAW}/web/{_portable(stem)}", suffix, fetched.data, fetched.url)
+        # Obsidian opens Markdown, and its plugins would run what a stranger put there.
+        is_note = kind_of(suffix) == "markdown"
+        data = inert(decode(fetched.data, fetched.charset)[0]).encode() if is_note else fetched.data
+        return _keep(vault, f"{RAW}/web/{_portable(stem)}", suffix, data, fetched.url)
     page = read_fetched(fetched.data, fetched.media_type, fetched.charset)
     text = inert(page.text)
     stem, source = f"{RAW}/web/{slug(page.title or name)}", redact(fetched.url)

@@ -23,7 +23,8 @@ def decode(data: bytes, charset: str = "", *, is_html: bool = False) -> tuple[st
     stated = [charset] if charset else []
     decoded = UnicodeDammit(data, user_encodings=["utf-8", *stated], is_html=is_html)
     if decoded.unicode_markup is None or "\0" in decoded.unicode_markup:
-        raise Unreadable("it is not text in a known encoding; save it as UTF-8")
+        cause = "holds NUL bytes, so it is" if b"\0" in data else "is"
+        raise Unreadable(f"it {cause} not text in a known encoding; save it as UTF-8")
     encoding = decoded.original_encoding or ""
     is_known = encoding.startswith("utf") or encoding in (*stated, decoded.declared_html_encoding)
     warnings = [] if is_known else [f"it is not UTF-8, and was read as {encoding}; save it as UTF-8"]

@@ -4,11 +4,8 @@ import re
 from dataclasses import dataclass
 
 from pipeline.read.convert import convert
-from pipeline.read.convert.isolation import guarded, isolated
 from pipeline.read.decoding import Skipped, decode
-from pipeline.read.document import Document, assemble
-
-_SMALL_BYTES = 1_000_000
+from pipeline.read.document import assemble
 
 
 @dataclass(frozen=True)
@@ -26,7 +23,7 @@ def read_fetched(data: bytes, media_type: str, charset: str = "") -> WebPage:
     if data.startswith(b"%PDF-") or media_type == "application/pdf":
         document = convert(".pdf", data)
     elif "html" in media_type or re.match(rb"(?i)\s*<(?:!doctype html|html)", data[:1000]):
-        document = (isolated if len(data) > _SMALL_BYTES else guarded)(_html, data, charset)
+        document = convert(".html", data, charset)
     elif media_type.startswith("text/") or not media_type:
         document = assemble([("", decode(data, charset)[0])])
     else:
@@ -36,9 +33,3 @@ def read_fetched(data: bytes, media_type: str, charset: str = "") -> WebPage:
     heading, fields = re.match(r"\s*# +(.+)", document.text), document.fields
     title = fields.get("title") or (heading[1].strip() if heading else "")
     return WebPage(title, document.text.strip() + "\n", fields.get("author", ""), fields.get("published", ""))
-
-
-def _html(data: bytes, charset: str) -> Document:
-    from pipeline.read.convert import html
-
-    return html.convert(data, ".html", charset)

@@ -11,6 +11,7 @@ from pipeline.core.digests import digest
 from pipeline.core.markup import conflict_line, without_comments
 from pipeline.core.records import CODE_TRAIL, Faults, Section, Source
 from pipeline.core.secrets import has_unclosed_private, redact, secret_lines
+from pipeline.core.words import one_line
 from pipeline.read.convert import convert
 from pipeline.read.dates import is_date, respell_dates
 from pipeline.read.decoding import Skipped as Skipped
@@ -25,6 +26,8 @@ from pipeline.vault.choices import SECTION_CHARS
 from pipeline.vault.formats import PLAIN, kind_of, size_limit, suffix_of
 from pipeline.vault.layout import MAX_SOURCE_BYTES, Vault
 
+_TELLING_CHARS = 200
+"""A shorter text may be a template's, and say the same of different subjects."""
 _FLUSH_ONLY = re.compile(r"(?:#+ .*\n\s*)*[*`]*FLUSH_(?:OK\b.*|ERROR\b.*(?:\n.+)*)")
 """What claude-memory-compiler writes in place of an entry."""
 
@@ -107,4 +110,6 @@ def _source(path: str, text: str, fields: Fields, blocks: list[Block], section_c
         return source
     # Copies differ in their front matter, their title line and their line breaks.
     body = text[: title.start] + text[title.start :].partition("\n")[2] if title.level and not is_log else text
-    return replace(source, evidence=digest(header.project, header.status, " ".join(body.split())))
+    body = one_line(body)
+    subject = header.title if len(body) < _TELLING_CHARS else ""
+    return replace(source, evidence=digest(header.project, header.status, subject, body))

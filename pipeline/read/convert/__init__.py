@@ -10,10 +10,10 @@ _SMALL_BYTES = 1_000_000
 """A text of this size can do no harm, and is not worth a process of its own."""
 
 
-def convert(suffix: str, data: bytes) -> Document:
-    """Raises Skipped or Unreadable."""
+def convert(suffix: str, data: bytes, *hints: str) -> Document:
+    """Raises Skipped or Unreadable. `hints` go to the converter: for HTML, the charset that a server named."""
     run = isolated if KINDS[suffix] in BINARY or len(data) > _SMALL_BYTES else guarded
-    return run(_convert, suffix, data) if data.strip() else Document([])
+    return run(_convert, suffix, data, *hints) if data.strip() else Document([])
 
 
 def pictures(suffix: str, data: bytes, pages: list[int]) -> list[tuple[str, bytes]]:
@@ -21,8 +21,8 @@ def pictures(suffix: str, data: bytes, pages: list[int]) -> list[tuple[str, byte
     return isolated(_pictures, suffix, data, pages)
 
 
-def _convert(suffix: str, data: bytes) -> Document:
-    document: Document = import_module(f"{__name__}.{KINDS[suffix]}").convert(data, suffix)
+def _convert(suffix: str, data: bytes, *hints: str) -> Document:
+    document: Document = import_module(f"{__name__}.{KINDS[suffix]}").convert(data, suffix, *hints)
     return document
 
 

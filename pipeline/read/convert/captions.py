@@ -99,7 +99,7 @@ def _paragraphs(lines: Iterable[_Said]) -> Iterator[tuple[str, str]]:
             or unended >= _UNPUNCTUATED_WORDS * (1 + (length > unended))
             or ((is_pause and may_end) or (length >= _PARAGRAPH_WORDS and not unended))
         ):
-            text, length, unended = "\n" * bool(before) + f"**{speaker}:** " * bool(speaker) + text, 0, 0
+            text, length, unended = "\n" * bool(before) + f"{speaker}: " * bool(speaker) + text, 0, 0
         size = len(words(line.text))
         before, length, unended = line, length + size, 0 if _ENDS.search(text) else unended + size
         minutes, seconds = divmod(int(line.start), 60)

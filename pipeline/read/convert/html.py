@@ -17,6 +17,7 @@ _FURNITURE = (
     "//private | //nav | //aside[not(ancestor::article)] | //script | //style | //template | //body//*[@hidden]"
     " | //*[@role='navigation' or @role='banner']"
     " | //body/header[not(.//h1)] | //footer[not(ancestor::blockquote)] | //*[@role='contentinfo']"
+    " | //ol[@class='references'] | //div[starts-with(@class, 'refbegin')]"  # MediaWiki's lists of references
 )
 _WALL = re.compile(
     r"(?i)(?:sign|log) ?in to (?:continue|read|view|access|see)|subscribe to (?:continue|read)|enable javascript"
