@@ -42,7 +42,6 @@ def flush(vault: Vault, say: Callable[[str], None], *, background: bool = False,
 
 def _work(vault: Vault, flushed: Flushed, say: Callable[[str], None], background: bool, builds: bool) -> None:
     health, outcome = Health.of(vault), flushed.outcome
-    health.ran = time.time()
     try:
         # Only the holder of the lock pays for these imports, however many conversations end together.
         from pipeline.memory.capturing import Capturer
@@ -61,6 +60,7 @@ def _work(vault: Vault, flushed: Flushed, say: Callable[[str], None], background
             flushed.build = _build(vault, health)
     except Exception as error:  # in the background, this record is all that anyone will see of it
         health.capture_failure = scrub(describe(error) if isinstance(error, BuildError | OSError) else repr(error))
+        health.ran = time.time()
         raise
     finally:
         health.save(vault)

@@ -2,12 +2,13 @@
 
 import json
 import os
+import time
 from contextlib import suppress
 from pathlib import Path
 
 from pipeline.memory import queue
 from pipeline.memory.files import as_table, as_text
-from pipeline.memory.health import Health, seconds_since
+from pipeline.memory.health import Health, is_capturing, seconds_since
 from pipeline.memory.hooks import EVENTS, ON_PROMPT, binding_of, register
 from pipeline.memory.projects import Projects
 from pipeline.vault.layout import Vault
@@ -16,6 +17,7 @@ MAX_EVENT_BYTES = 20_000_000
 OWN_CALL = "WIKIMAKE_CALL"
 """Set for a Claude Code that answers one of our own requests."""
 _SWEEP_SECONDS = 900
+_CLEAR_SECONDS = 7
 
 
 def answer(data: bytes, given_vault: Path | None, given_name: str | None) -> str:
@@ -41,6 +43,10 @@ def answer(data: bytes, given_vault: Path | None, given_name: str | None) -> str
         with suppress(OSError):
             register(vault, binding)
     if kind == "SessionStart":
+        # /clear ends one conversation and starts the next at once, and the next should know of it.
+        deadline = time.monotonic() + _CLEAR_SECONDS * (event.get("source") == "clear")
+        while time.monotonic() < deadline and is_capturing(vault):
+            time.sleep(0.2)
         return _context(kind, _start(vault, project))
     if transcript := as_text(event.get("transcript_path")):
         queue.enqueue(vault, folder / Path(transcript).expanduser(), project)

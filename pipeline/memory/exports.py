@@ -5,6 +5,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,12 @@ def read_export(path: Path) -> Iterator[Conversation]:
             raise BuildError("it is not an export of ChatGPT or Claude.ai")
         for chat in chats:
             yield (_chatgpt if "mapping" in chat else _claude)(chat, begun(path))
+
+
+def is_export_archive(path: Path) -> bool:
+    with suppress(zipfile.BadZipFile, OSError), zipfile.ZipFile(path) as archive:
+        return any(map(CONVERSATIONS.search, archive.namelist()))
+    return False
 
 
 def _documents(path: Path) -> Iterator[bytes]:

@@ -15,6 +15,7 @@ _STUCK_SECONDS = 3_600
 @dataclass
 class Health:
     ran: float = 0.0
+    """When the worker last finished capturing."""
     built: float = 0.0
     """When the worker last began a build, whatever came of it."""
     capture_failure: str = ""
@@ -30,6 +31,7 @@ class Health:
 
     def note(self, failures: Iterable[str], waiting: int) -> None:
         """A failure stands for as long as anything waits, even if it was not tried this time."""
+        self.ran = time.time()
         standing = self.capture_failure if waiting else ""
         self.capture_failure = next(iter(failures), standing)
 
@@ -46,6 +48,13 @@ def _last_good_build_at(vault: Vault) -> float:
 def seconds_since(moment: float) -> float:
     """A moment in the future, left by a wrong clock, must not put work off until then."""
     return abs(time.time() - moment)
+
+
+def is_capturing(vault: Vault) -> bool:
+    """Whether an event has come, or been taken from the queue, since the worker last finished."""
+    with suppress(OSError):
+        return bool(queued(vault)) or vault.stat(f"{MEMORY}/queue").st_mtime > Health.of(vault).ran
+    return False
 
 
 def stuck(vault: Vault) -> str:

@@ -9,7 +9,7 @@ from pipeline.core.errors import BuildError, UsageError
 from pipeline.core.scrubbing import scrub
 from pipeline.memory.claude_code import read_transcript
 from pipeline.memory.codex import is_rollout, read_rollout
-from pipeline.memory.exports import CONVERSATIONS, read_export
+from pipeline.memory.exports import CONVERSATIONS, is_export_archive, read_export
 from pipeline.memory.files import DAILY
 from pipeline.memory.recent import LOG_NAME
 from pipeline.memory.turns import Conversation, rows_of
@@ -24,7 +24,7 @@ def files_under(paths: Sequence[Path]) -> list[Path]:
     for path in paths:
         if path.is_dir():
             inside = sorted(Path(folder, name) for folder, _, names in os.walk(path) for name in names)
-            inside = [file for file in inside if _is_history(file) and file.is_file()]
+            inside = [file for file in inside if file.is_file() and _is_history(file)]
             if not inside:
                 raise UsageError(f"{path} holds nothing to import. These are read: {_KINDS}.")
             found += inside
@@ -62,9 +62,8 @@ def new_in_log(path: Path, vault: Vault) -> list[str]:
 
 
 def _is_history(file: Path) -> bool:
-    is_subagent = "subagents" in file.parts[-3:]
-    return bool(
-        (file.suffix == ".jsonl" and not is_subagent)
-        or CONVERSATIONS.search(file.name)
-        or LOG_NAME.fullmatch(file.name)
-    )
+    if file.suffix == ".jsonl":
+        return "subagents" not in file.parts[-3:]
+    if file.suffix == ".zip":
+        return is_export_archive(file)
+    return bool(CONVERSATIONS.search(file.name) or LOG_NAME.fullmatch(file.name))

@@ -65,9 +65,10 @@ def past(tmp_path, server):
     folder.write("claude.ai/conversations.json", "\ufeff" + json.dumps(claude_ai()))
     folder.write("codex/2026/rollout-1.jsonl", codex())
     Talk(tmp_path / "app", home=folder.root).user(DECISION)
-    with zipfile.ZipFile(tmp_path / "chatgpt.zip", "w") as archive:
+    with zipfile.ZipFile(folder.root / "chatgpt.zip", "w") as archive:
         archive.writestr("conversations.json", json.dumps(chatgpt()))
-    return folder.root, tmp_path / "chatgpt.zip"
+    folder.write("other.zip", "PK")
+    return [folder.root]
 
 
 def test_each_kind_of_history_is_imported_under_its_date_and_twice_adds_nothing(vault, server, past, tmp_path):

@@ -1,9 +1,12 @@
 """What comes back: at the start of a conversation, and with a prompt."""
 
 import re
+import threading
 
 import pytest
 
+from pipeline.commands import flushing
+from pipeline.vault.layout import Vault
 from tests.memory.talks import DECISION, Talk, flush, injected
 
 
@@ -65,6 +68,22 @@ def test_a_start_shows_no_secret_of_a_written_log_and_nothing_closes_its_frame(a
 def test_a_start_does_without_a_damaged_search_index(app, vault, history):
     vault.write(".build-cache/local/search/index.sqlite", "garbage" * 999)
     assert "dropped Redis" in part(injected(app), "Latest")
+
+
+def test_the_start_after_a_clear_waits_for_the_conversation_that_it_ended(app, vault):
+    Talk(app).user(DECISION).end()
+    assert "Redis" not in injected(app, source="startup")
+    worker = threading.Timer(0.2, flushing.flush, [Vault(vault.root), print], {"builds": False})
+    worker.start()
+    assert "Redis" in injected(app, source="clear")
+    worker.join()
+
+
+def test_the_index_leaves_out_another_project_with_wikilinks_too(app, vault, history):
+    vault.edit("wikimake.toml", 'links = "markdown"', 'links = "wiki"')
+    vault.build()
+    index = part(injected(app), "From wiki/index.md")
+    assert "|Anvil]] - " in index and "Forge" not in index
 
 
 def test_a_prompt_brings_the_current_claims_that_match_strongly_or_nothing(app, vault, bind, history):
