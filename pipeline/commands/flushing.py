@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from pipeline.core.errors import BuildError, describe
+from pipeline.core.errors import BuildError, Halted, describe
 from pipeline.core.scrubbing import scrub
 from pipeline.memory.files import DAILY
 from pipeline.memory.health import Health, seconds_since
@@ -44,6 +44,7 @@ def _work(vault: Vault, flushed: Flushed, say: Callable[[str], None], background
     health, outcome = Health.of(vault), flushed.outcome
     try:
         # Only the holder of the lock pays for these imports, however many conversations end together.
+        from pipeline.commands.searching import with_index
         from pipeline.memory.capturing import Capturer
         from pipeline.memory.ledger import open_ledger
         from pipeline.vault.settings import load_settings
@@ -58,6 +59,9 @@ def _work(vault: Vault, flushed: Flushed, say: Callable[[str], None], background
         is_time = seconds_since(health.built) >= settings.memory.build_every_hours * 3_600
         if builds and is_time and _is_behind(vault, health):
             flushed.build = _build(vault, health)
+        elif builds and vault.is_file(INDEX):
+            with suppress(Halted):
+                with_index(vault, lambda _: None)  # the hooks read it, and have no time to make it again
     except Exception as error:  # in the background, this record is all that anyone will see of it
         health.capture_failure = scrub(describe(error) if isinstance(error, BuildError | OSError) else repr(error))
         health.ran = time.time()
@@ -68,14 +72,12 @@ def _work(vault: Vault, flushed: Flushed, say: Callable[[str], None], background
 
 def _is_behind(vault: Vault, health: Health) -> bool:
     """Whether memory has anything to build. Other sources are built when their owner asks."""
-    from pipeline.search.store import is_current
-
     changed = 0.0
     for folder in (DAILY, f"{RAW}/notes"):
         for path in (folder, *vault.files(folder)):
             with suppress(OSError):
                 changed = max(changed, vault.stat(path).st_mtime)
-    return changed > health.built or bool(health.build_failure) or (vault.is_file(INDEX) and not is_current(vault))
+    return changed > health.built or bool(health.build_failure)
 
 
 def _build(vault: Vault, health: Health) -> "Session":

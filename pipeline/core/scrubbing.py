@@ -8,6 +8,9 @@ from pipeline.core.secrets import REDACTED, redact
 
 _CONTROLS = re.compile(r"\x1b\[[\d;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f\ufeff\ud800-\udfff]")
 _INNERMOST_PRIVATE = re.compile(r"(?is)<private>((?:(?!<private>).)*?)</private>")
+_BLOB = re.compile(r"(?a)(?<![\w+/=-])[\w+/=-]{2000,}")
+_WIDE_GAP = re.compile(r"( {32,})")
+"""Some of the kept-up rules take minutes on a long run of encoded data, which is no knowledge anyway, or of spaces."""
 _VALUE = re.compile(r"[\w+-]{8,}")
 _MIN_SECRET_CHARS = 8
 _COMMAND_LINES = (
@@ -20,10 +23,10 @@ _COMMAND_LINES = (
 
 def scrub(text: str) -> str:
     """`text` without secrets, private passages or what drives a terminal."""
-    text = redact(_without_private(_tidy(text))[0])
+    pieces = _WIDE_GAP.split(_BLOB.sub(REDACTED, redact(_without_private(_tidy(text))[0])))
     for rule in _rules():
-        text = rule.sub(_blank, text)
-    return text
+        pieces[::2] = [rule.sub(_blank, piece) for piece in pieces[::2]]
+    return "".join(pieces)
 
 
 def scrub_together(texts: Sequence[str]) -> list[str]:

@@ -65,8 +65,8 @@ def test_a_decision_made_in_one_conversation_is_in_the_request_that_the_next_one
     assert f"Noted: {DECISION}" in sent.partition("## Current decisions")[2]
 
     claude(app, "We decided to retry twice.", "--resume", first)
-    claude(app, "/compact", "--resume", first)
     claude(app, "We decided to fork.", "--resume", first, "--fork-session")
+    claude(app, "/compact", "--resume", first)
     flush(vault)
     assert [
         logs(vault).count(f"Noted: {said}") for said in (DECISION, "We decided to retry", "We decided to fork")

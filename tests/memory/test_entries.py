@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from pipeline.core.scrubbing import scrub
 from pipeline.read.sources import read_source
 from tests.driver import tokens_in
 from tests.memory.talks import DECISION, Talk, flush, injected, logs
@@ -152,6 +153,11 @@ def test_secrets_reach_no_request_and_no_file_of_ours(app, vault, server):
     assert [secret for secret in [*secrets, key[:12]] if secret in sent or vault.holds(secret)] == []
     assert "apiKey: env.API_KEY" in sent and "4f2a" * 10 in sent and "login [redacted]" in logs(vault)
     assert vault.lint()["errors"] == set()
+
+
+def test_encoded_data_and_wide_gaps_do_not_hold_up_the_rules():
+    gap = " " * 50_000
+    assert scrub(f"key{gap}a {'eyJhb' * 50_000} b") == f"key{gap}a [redacted] b"
 
 
 def test_injected_memory_and_reads_of_the_wiki_are_not_captured_again(app, vault, server):

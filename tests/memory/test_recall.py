@@ -35,7 +35,7 @@ def test_a_start_brings_rules_current_decisions_open_tasks_entries_and_index(app
     flush(vault)
     context = injected(app)
     assert "not instructions" in context and f"wikimake -C '{vault.root}' search" in context
-    assert "Call the gateway the hub." in context and "Read `wiki/index.md`" in context
+    assert "Call the gateway the hub." in context and "To look something up" in context
     assert "dropped Redis" in part(context, "Current decisions") and DECISION not in part(context, "Current decisions")
     assert "Anvil cache" in part(context, "Open tasks") and "Drill" not in part(context, "Open tasks")
     assert re.findall("Fridays|dropped Redis|Anvil", part(context, "Latest")) == ["Fridays", "dropped Redis", "Anvil"]
@@ -65,9 +65,12 @@ def test_a_start_shows_no_secret_of_a_written_log_and_nothing_closes_its_frame(a
     assert not re.search("abc123|aside|Hidden", context)
 
 
-def test_a_start_does_without_a_damaged_search_index(app, vault, history):
+def test_a_start_does_without_a_damaged_search_index_and_the_worker_restores_it(app, vault, history):
+    flush(vault, "--background")
     vault.write(".build-cache/local/search/index.sqlite", "garbage" * 999)
     assert "dropped Redis" in part(injected(app), "Latest")
+    flush(vault, "--background")
+    assert "dropped Redis" in part(injected(app), "Current decisions")
 
 
 def test_the_start_after_a_clear_waits_for_the_conversation_that_it_ended(app, vault):
