@@ -41,6 +41,9 @@ def main():
         print("| --- | --: | --: | --: | --: | --: |")
         compare(f"{first} sources, cold", vault, files[:first])
         compare(f"{len(files) - first} more", vault, files[first:])
+        for number, file in files[:5]:
+            vault.append(f"raw/{number}/{file.name}", "\nAll of the above was checked once more today.\n")
+        compare("A sentence added to 5", vault, [])
         server.close()
 
 

@@ -34,7 +34,7 @@ class Answers:
     ) -> None:
         self._prompts, self._caller, self._cache, self._report = prompts, caller, caller.cache, report
         self._missed: set[str] = set()
-        self._estimates, self._batches = estimates or Estimates(caller.budget, report), batches
+        self._estimates, self._batches = estimates or Estimates(caller, report), batches
         self.used: set[str] = set()
         """The cache entries that the wiki rests on."""
         self.owed: dict[str, str] = {}

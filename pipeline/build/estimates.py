@@ -6,9 +6,11 @@ from functools import cached_property
 from typing import Any
 
 from pipeline.backends import Backends
+from pipeline.build.guesses import ClaimGuesser
 from pipeline.build.report import Report
 from pipeline.model.backend import CHARS_PER_TOKEN, Usage
-from pipeline.model.budget import BATCH_SHARE, Budget
+from pipeline.model.budget import BATCH_SHARE
+from pipeline.model.caller import Caller
 from pipeline.model.jobs import Answer
 from pipeline.model.ledger import Row
 from pipeline.model.prompts import Call
@@ -18,8 +20,6 @@ _FEWEST_PAST, _MOST_PAST = 5, 200
 _CACHE_SAVES = 0.5
 """Of the prompt's fixed part. A hit saves nine tenths, but calls that start together, or minutes apart, all miss."""
 _SHORTEST_CACHED = 512
-_CLAIMS = 7
-"""In a full section. A model keeps fewer than the offline backend does."""
 _PROSE = 1.3
 """What a writer puts out, thinking included, for each character that the offline backend strings together."""
 _PICTURE = Usage(1_600, 600)
@@ -28,16 +28,16 @@ _PICTURE = Usage(1_600, 600)
 class Estimates:
     """The offline backend's reply stands for each real one, which lets the calls that follow from it be counted."""
 
-    def __init__(self, budget: Budget, report: Report, *, batch: bool = False) -> None:
-        self._budget, self._report, self._batch = budget, report, batch
+    def __init__(self, caller: Caller, report: Report, *, batch: bool = False) -> None:
+        self._budget, self._report, self._batch = caller.budget, report, batch
         self._guesses: dict[str, Answer[Any]] = {}
-        self._guesser = Backends()
+        self._guesser, self._claims = Backends(), ClaimGuesser(caller.cache)
 
     def guess(self, call: Call) -> Answer[Any]:
         if call.key not in self._guesses:
             reply = call.request.shape.model_validate_json(self._guesser.get("offline").send(call).text)
             if isinstance(reply, Extraction) and call.engine.backend != "offline":
-                reply = _as_a_model_would(reply)
+                reply = self._claims.guess(call, reply)
             self._guesses[call.key] = Answer(reply, call.engine.model)
             self._count(call, len(json.dumps(reply.model_dump(), ensure_ascii=False)))
         return self._guesses[call.key]
@@ -82,10 +82,3 @@ class Estimates:
                 chars = sum(row.chars for row in recent)
                 rates[kind] = Usage(sum(r.input for r in recent) / chars, sum(r.output for r in recent) / chars)
         return rates
-
-
-def _as_a_model_would(reply: Extraction) -> Extraction:
-    """Fewer claims, each worded anew, so that later requests must show both the claim and its quote."""
-    found, kept = len(reply.claims), min(len(reply.claims), _CLAIMS)
-    claims = (reply.claims[number * found // kept] for number in range(kept))
-    return reply.model_copy(update={"claims": [c.model_copy(update={"text": f"Thus {c.text}"}) for c in claims]})

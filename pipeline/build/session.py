@@ -88,7 +88,7 @@ class Session:
         self.names = NameRecords(self.vault, self.shelf.is_users)
         backends, budget = Backends(self.settings, self.warn), Budget(self.vault, self.settings, self.warn)
         self.caller = Caller(backends, self.cache, budget, prompts=self.prompts)
-        estimates = Estimates(budget, self.report, batch=self._batch)
+        estimates = Estimates(self.caller, self.report, batch=self._batch)
         batches = Batches(self.vault, self.caller, self.settings.timeout, self.progress.say, sends=self._batch)
         self.answers = Answers(self.prompts, self.caller, self.report, estimates, batches)
         # With nothing cached, a frozen build would empty the pages and a paid one would buy them again.

@@ -1,0 +1,69 @@
+"""Guess a model's claims for a section. What a build costs turns on which pages they go to."""
+
+from collections import Counter
+from functools import cached_property
+from random import Random
+
+from pipeline.core.words import words
+from pipeline.model.cache import ReplyCache, key_of
+from pipeline.model.prompts import Call
+from pipeline.model.replies import DraftClaim, Extraction, NamedTopic
+from pipeline.model.requests import Extract
+
+_CLAIMS = 7
+"""In a full section. A model keeps fewer than the offline backend does."""
+_LIKES = 2
+
+
+class ClaimGuesser:
+    """The offline backend supplies sentences. Their number and their topics follow a model's earlier reply, if any."""
+
+    def __init__(self, cache: ReplyCache) -> None:
+        self._cache = cache
+
+    def guess(self, call: Call, offline: Extraction) -> Extraction:
+        pattern = self._before_the_edit(offline) or self._like_any_other(call)
+        found = len(offline.claims)
+        kept = min(found, len(pattern) or _CLAIMS)
+        claims = []
+        for number in range(kept):
+            claim = offline.claims[number * found // kept]
+            # A model words a claim anew, so later requests must show both the claim and its quote.
+            topics = pattern[number] if pattern else claim.topics
+            claims.append(claim.model_copy(update={"text": f"Thus {claim.text}", "topics": topics}))
+        return offline.model_copy(update={"claims": claims})
+
+    def _before_the_edit(self, offline: Extraction) -> list[list[NamedTopic]]:
+        shared = Counter(self._by_quote[key] for key in map(_opening, offline.claims) if key in self._by_quote)
+        return [claim.topics for number, _ in shared.most_common(1) for claim in self._past[number]]
+
+    def _like_any_other(self, call: Call) -> list[list[NamedTopic]]:
+        """A topic that only one section has had stands for one that no section has had yet."""
+        if not self._past:
+            return []
+
+        def anew(topic: NamedTopic) -> NamedTopic:
+            name = "".join(Random(call.request.about + topic.name).choices("abcdefghijklmnopqrstuvwxyz", k=12))
+            return topic if self._sections[topic.name] > 1 else topic.model_copy(update={"name": name})
+
+        # The sections of one source keep to a few topics.
+        likes = Random(call.request.about).choices(self._past, k=_LIKES)
+        return [[*map(anew, claim.topics)] for claim in Random(call.subject).choice(likes)]
+
+    @cached_property
+    def _past(self) -> list[list[DraftClaim]]:
+        found = (self._cache.get(key_of(path)) for path in self._cache.paths if f"/{Extract.name}/" in path)
+        replies = (entry["reply"] for _, entry in filter(None, found) if entry["backend"] != "offline")
+        return [Extraction.model_validate(reply).claims for reply in replies if reply["claims"]]
+
+    @cached_property
+    def _by_quote(self) -> dict[str, int]:
+        return {_opening(claim): number for number, claims in enumerate(self._past) for claim in claims}
+
+    @cached_property
+    def _sections(self) -> Counter[str]:
+        return Counter(name for claims in self._past for name in {t.name for claim in claims for t in claim.topics})
+
+
+def _opening(claim: DraftClaim) -> str:
+    return " ".join(words(claim.quote)[:8])
