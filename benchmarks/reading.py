@@ -93,7 +93,9 @@ def measure(name: str, make: Callable[[], str | bytes], target: str) -> str:
         usage = os.wait4(process.pid, 0)[2]
     report = json.loads(out or "{}")
     said = "".join(entry["reason"] for entry in report.get("failed", []) + report.get("skipped", []))
-    return f"{usage.ru_utime + usage.ru_stime:.1f} s, {usage.ru_maxrss // 1_000} MB {said if out else 'CRASHED'}".strip()
+    return (
+        f"{usage.ru_utime + usage.ru_stime:.1f} s, {usage.ru_maxrss // 1_000} MB {said if out else 'CRASHED'}".strip()
+    )
 
 
 def main() -> None:

@@ -257,3 +257,15 @@ def test_doit_backfill_runs_only_when_named(searxng, site):
     assert searxng.doit().code == 0 and site.seen == []
     result = searxng.doit("backfill")
     assert (result.code, result.out) == (0, "Who sells Mercury?\n  nothing found\n")
+
+
+def test_one_text_at_two_addresses_is_kept_once(vault, server):
+    web(server, {URL: FACT, f"{URL}?from=mail": FACT})
+    assert len(vault.run("backfill", "--json")["saved"]) == 1
+
+
+def test_a_page_that_is_down_is_tried_once_more_with_no_new_search(vault, server, site):
+    site.pages["/forge"] = (503, {}, b"")
+    web(server, {site.url("/forge"): None})
+    assert [vault.run("backfill").code for _ in range(3)] == [1, 0, 0]
+    assert (len(searches(server)), len(site.seen)) == (1, 2)

@@ -5,6 +5,8 @@ from random import Random
 import pytest
 
 from pipeline.ask.answering import ROUNDS
+from pipeline.pages import questions
+from pipeline.vault import layout
 from tests import corpus
 from tests.fake_server import Error
 
@@ -46,7 +48,7 @@ def test_an_answer_cites_the_sources_own_words_and_is_paid_for_once(vault, serve
     assert [(c["quote"], c["source"], c["line"]) for c in result["citations"]] == [(IRON, "raw/a.md", 3)]
     [seen] = server.take()
     assert "# Index" in seen.user and IRON in seen.user and result["read_chars"] == seen.chars
-    assert f"It is cast iron. [1]\n\n[1] raw/a.md:3: “{IRON}”" in vault.run("query", QUESTION).out
+    assert f"It is cast iron. [1]\n\n[1] raw/a.md:3, Smithy: “{IRON}”" in vault.run("query", QUESTION).out
     assert server.seen == [] and not (vault.root / "questions.md").exists()
 
 
@@ -55,6 +57,7 @@ def test_an_answer_cites_the_sources_own_words_and_is_paid_for_once(vault, serve
     [
         ("It is gold.", "The Anvil is made of solid gold."),
         ("It is gold.",),
+        ("It is gold.", "the"),
         ("It is 90 kg of gold.", IRON),
         ("Gold.", IRON, "It gleams like gold."),
     ],
@@ -172,3 +175,44 @@ def test_a_damaged_record_is_named_and_stops_nothing(saved):
     saved.write(record, b"\xff{")
     result = saved.build()
     assert record in result["warnings"][0] and PAGE in result["removed"]
+
+
+def test_a_figure_from_the_question_is_no_evidence_and_an_aside_is_no_answer(vault, server):
+    answer_with(server, findings(("Yes, it is 500 kg of iron.", IRON), ("It is iron.", IRON)))
+    result = vault.run("query", "--json", "Does the Anvil weigh 500 kg?")
+    assert (result["answer"], result["gap"]) == ("It is iron.", True)
+
+
+@pytest.mark.parametrize("change", ["widened", "left in another source"])
+def test_a_saved_answer_lapses_though_its_words_still_stand(vault, server, change):
+    vault.write("raw/c.md", "# Prod\n\n- The Forge listens on port 80\n")
+    vault.build()
+    answer_with(server, findings(("On 80.", "The Forge listens on port 80")))
+    page = vault.run("query", "Which port has the Forge?", "--save", "--json")["saved"]
+    if change == "widened":
+        vault.edit("raw/c.md", "80", "8080")
+    else:
+        (vault.root / "raw/c.md").unlink()
+        vault.write("raw/d.md", "# Mail\n\n- The Forge listens on port 80\n")
+    assert page in vault.build()["removed"]
+
+
+def test_saving_leaves_the_pages_alone_while_an_edit_is_unbuilt(vault):
+    before = vault.pages()
+    vault.append("raw/b.md", " The Easel is new.")
+    result = vault.run("query", QUESTION, "--save", "--json")
+    assert result["saved"].startswith("raw/answers/") and "next `wikimake build`" in result.err
+    assert vault.pages() == before and PAGE in vault.build()["written"]
+
+
+def test_only_open_items_are_questions_and_any_of_them_can_be_ticked(offline):
+    lines = ["---", "tags:", "- merger", "---", "- Plain", "  and wrapped?", "  - a remark", "1. [ ] Numbered?"]
+    lines += ["   - [ ] Nested?", "- [-] Cancelled?", "```", "- code", "```", "<!--", "- hidden", "-->", "- What is C?"]
+    offline.write("questions.md", "\ufeff" + "\r\n".join(lines))
+    vault = layout.Vault(offline.root)
+    for text in ("what is c", "What is C++?", "What is C#?"):
+        questions.add_question(vault, text)
+    questions.tick_question(vault, "Plain and wrapped?")
+    asked = [text for _, text in questions.open_questions(vault)]
+    assert asked == ["Numbered?", "Nested?", "What is C?", "What is C++?", "What is C#?"]
+    assert b"- [x] Plain\r\n" in offline.files()["questions.md"]

@@ -34,6 +34,13 @@ def mixed(tmp_path_factory):
         "sharp": "The editor is written in C# and has no tests.",
         "zh": "我们决定使用数据库来保存读数。网关每天重启一次。",
         "fr": "Le café est servi à huit heures.",
+        "el": "Η Αθήνα είναι μεγάλη.",
+        "cold": "Keep the room at -18 degrees.",
+        "cool": "Keep the room at 18 degrees.",
+        "safe": "It is safe to delete the bucket.",
+        "unsafe": "Nobody thinks it is safe to delete the bucket.",
+        "2026-01-05": "Deployed the shop to production.",
+        "2026-03-05": "Deployed the shop to production.",
         "near": 'The operator NEAR( takes a "distance" and has the flag --fuzzy.',
         "film": "# Salt Harbour\n\nSalt Harbour is a film directed by Oru Venn.",
         "director": "# Oru Venn\n\nHe grew up in Tallinn.",
@@ -56,6 +63,7 @@ def mixed(tmp_path_factory):
         ("数据库", "zh"),
         ("网关多久重启？", "zh"),
         ("CAFE", "fr"),
+        ("Αθηνα", "el"),
         ("NEAR(", "near"),
         ('"distance', "near"),
         ("--fuzzy", "near"),
@@ -74,6 +82,30 @@ def test_a_query_that_matches_nothing_has_no_hits(mixed, text):
 
 def test_text_that_stands_twice_is_one_hit(mixed):
     assert sum("C++" in hit["text"] for hit in search(mixed, "C++ engine")) == 1
+
+
+def test_texts_that_differ_in_a_sign_or_a_qualifier_are_two_hits(mixed):
+    assert len(search(mixed, "room degrees")) == len(search(mixed, "delete bucket")) == 2
+
+
+def test_of_the_same_words_on_two_days_the_later_is_given_and_names_the_other(mixed):
+    [hit] = search(mixed, "deployed")
+    assert (hit["date"], [other["date"] for other in hit["also"]]) == ("2026-03-05", ["2026-01-05"])
+
+
+def test_a_note_that_is_deleted_before_it_is_compiled_leaves_the_index(offline):
+    offline.write("raw/a.md", "Zorblax is a queue that runs in memory.")
+    offline.build()
+    (offline.root / offline.run("remember", "--json", "The quokka key is under the mat.")["path"]).unlink()
+    offline.build()
+    assert search(offline, "quokka") == []
+
+
+def test_a_note_loads_and_runs_nothing_and_its_code_is_as_given(offline):
+    code = "```dockerfile\nRUN vec![1] <div class=x>\n```\n\nUse `vec![2]` here."
+    live = "![x](http://example.org/x) \\`<img src=x>` <% tp.x %>\n\n<div id=x>\n```dataviewjs\nrun()\n```\n</div>"
+    note = offline.read(offline.run("remember", "--json", f"{code}\n\n{live}")["path"])
+    assert code in note and not any(trigger in note for trigger in ("![x", "<img", "<%", "<div id", "dataviewjs"))
 
 
 def test_a_name_in_a_hit_leads_to_what_the_question_does_not_name(mixed):
@@ -188,6 +220,16 @@ def test_passages_are_bounded_and_lose_no_text(seed):
     assert letters("".join(passages)) == letters(text) and max(map(len, passages)) <= PASSAGE_CHARS
 
 
+def test_a_lead_in_stays_with_what_follows_but_not_across_a_heading():
+    text = "**To do:**\n- Fit a battery to the gateway.\n- Order six new cells for the nodes.\n\nSo:\n\n## Next\n\nNo."
+    assert [text[start:stop] for start, stop in cut_passages(text)] == [
+        "**To do:**\n- Fit a battery to the gateway.",
+        "- Order six new cells for the nodes.",
+        "So:",
+        "No.",
+    ]
+
+
 def test_a_note_is_found_at_once_and_corrects_the_wiki_at_the_next_build(vault):
     vault.write("raw/a.md", corpus.log("2020-01-05", "We decided on Redis for the session cache."))
     vault.build()
@@ -201,7 +243,9 @@ def test_a_note_is_found_at_once_and_corrects_the_wiki_at_the_next_build(vault):
 def test_a_note_never_replaces_another_and_needs_words(offline):
     start = "A long opening that is the same in both notes, well beyond what a name holds, and then"
     assert len({offline.run("remember", "--json", f"{start} {end}")["path"] for end in ("one", "two")}) == 2
-    assert [offline.run("remember", text).code for text in ("", "...", "<!-- no -->", "x" * 100_001)] == [2] * 4
+    assert [
+        offline.run("remember", text).code for text in ("", "...", "<!-- no -->", "a <private> tag", "x" * 100_001)
+    ] == [2] * 5
 
 
 def test_vaults_are_picked_by_name_and_searched_together(mixed, offline):

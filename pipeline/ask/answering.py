@@ -4,17 +4,17 @@ import sqlite3
 from dataclasses import dataclass, field
 
 from pipeline.ask.checking import Said, as_evidence, check_answer
-from pipeline.ask.evidence import fit, in_turn, passages_for, read_page, show, whole_lines
+from pipeline.ask.evidence import brief, fit, in_turn, passages_for, read_page, show, whole_lines
 from pipeline.ask.opening import index_text
 from pipeline.backends import OFFLINE_MODEL
 from pipeline.backends.line import Line
 from pipeline.core.errors import UsageError
-from pipeline.core.words import shorten
+from pipeline.core.words import one_line, shorten
 from pipeline.model.asking import Findings, Query
 from pipeline.search.finding import coverage
 from pipeline.search.picking import Hit
 from pipeline.vault.choices import PART_CHARS
-from pipeline.vault.layout import QUESTIONS, WIKI, Vault
+from pipeline.vault.layout import QUESTIONS, Vault
 
 ROUNDS = 4
 _SEARCHES, _PAGES = 3, 2
@@ -51,9 +51,9 @@ def best_evidence(db: sqlite3.Connection, question: str) -> Outcome:
 
 
 def answer(vault: Vault, db: sqlite3.Connection, line: Line, question: str, room: int) -> Outcome:
-    """`room` is for the passages of one round. The index and the pages share about as much again."""
+    """`room` is for the passages of one round. The index and the pages share as much again."""
     room = min(room, PART_CHARS)
-    outcome, root = Outcome(question, ""), index_text(vault)
+    outcome, root = Outcome(question, ""), brief(index_text(vault))
     shown = fit(passages_for(db, question, room * 2 // 3), room)
     pages: list[tuple[str, str]] = []
     tried: list[str] = []
@@ -62,17 +62,17 @@ def answer(vault: Vault, db: sqlite3.Connection, line: Line, question: str, room
         outcome.rounds += 1
         request = Query(
             question,
-            whole_lines(root, room // 4 if pages else room * 2 // 3),
-            tuple((path, whole_lines(text, room * 2 // 3 // len(pages))) for path, text in pages),
+            whole_lines(root, room * 2 // 3),
+            tuple((path, whole_lines(text, room // 3 // len(pages))) for path, text in pages),
             tuple(map(show, shown)),
             tuple(shorten(each, 60) for each in tried),
-            tuple(shorten(text, 150) for text in rejected[:3]),
+            tuple(shorten(text, 200) for text in rejected[:3]),
             ROUNDS - outcome.rounds,
             about=QUESTIONS,
         )
         outcome.read_chars += line.prompts.render(request).chars
         found = line.ask(request)
-        statements, dropped = check_answer(found.reply.statements, shown, question)
+        statements, dropped = check_answer(found.reply.statements, shown)
         outcome.model, outcome.statements, outcome.dropped = found.maker, statements, len(dropped)
         outcome.missing = shorten(found.reply.missing, 400)
         pages, fresh = _look_further(vault, db, found.reply, question, tried, room) if request.rounds_left else ([], [])
@@ -81,7 +81,8 @@ def answer(vault: Vault, db: sqlite3.Connection, line: Line, question: str, room
             break
         cited = [citation.hit for said in statements for citation in said.citations]
         shown, rejected = fit([*cited, *shown[:2], *in_turn(fresh), *shown], room), dropped
-    if outcome.dropped and not outcome.statements and not outcome.missing:
+    # The first statement is the answer itself, and the rest are asides without it.
+    if dropped and [said.text for said in statements[:1]] != [one_line(found.reply.statements[0].text)]:
         outcome.missing = "The model gave an answer, but the sources do not bear it out."
     return outcome
 
@@ -100,7 +101,6 @@ def _look_further(
             path, text, hits = read_page(vault, db, name, question, room // 2)
         except UsageError:
             path, text, hits = shorten(name, 100), "There is no such page.", []
-        # A source is shown as passages, which can be quoted.
-        pages += [(path, text)] if path.startswith(f"{WIKI}/") or not hits else []
+        pages.append((path, text))
         fresh.append(hits)
     return pages, fresh

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from pipeline.core.words import adds_figures, one_line
+from pipeline.core.words import adds_figures, one_line, words
 from pipeline.link.statements import MAX_STATEMENT_CHARS
 from pipeline.model.asking import QuotedStatement
 from pipeline.search.picking import Hit
@@ -26,22 +26,21 @@ class Said:
     citations: tuple[Citation, ...]
 
 
-def check_answer(
-    drafts: Iterable[QuotedStatement], shown: Sequence[Hit], question: str
-) -> tuple[list[Said], list[str]]:
-    """The statements whose every quote and figure is in the evidence, and the text of the others."""
+def check_answer(drafts: Iterable[QuotedStatement], shown: Sequence[Hit]) -> tuple[list[Said], list[str]]:
+    """The statements whose every quote and figure is in the evidence, and what is wrong with each of the others."""
     aligners = [(hit, Aligner(hit.quote or hit.text)) for hit in shown]
-    kept, dropped = [], []
+    quoted, dropped = [], []
     for draft in list(drafts)[:_MOST_STATEMENTS]:
         text, found = one_line(draft.text), [_cite(quote, aligners) for quote in draft.quotes[:_MOST_QUOTES]]
-        cited = tuple(dict.fromkeys(filter(None, found)))
-        evidence = (f"{c.quote} {c.hit.title} {c.hit.place} {c.hit.date} {c.hit.project}" for c in cited)
-        is_sound = cited and all(found) and not adds_figures(text, " ".join([question, *evidence]))
-        if is_sound and 0 < len(text) <= MAX_STATEMENT_CHARS:
-            kept.append(Said(text, cited))
+        if found and all(found) and 0 < len(text) <= MAX_STATEMENT_CHARS:
+            quoted.append(Said(text, tuple(dict.fromkeys(filter(None, found)))))
         else:
-            dropped.append(text)
-    return kept, dropped
+            dropped.append(f"(a quote is missing, or is in no passage) {text}")
+    # A sentence may refer back to a figure that the one before it has cited.
+    cited = (each for said in quoted for each in said.citations)
+    evidence = " ".join(f"{c.quote} {c.hit.title} {c.hit.place} {c.hit.date} {c.hit.project}" for c in cited)
+    dropped += (f"(a figure is in no quote) {said.text}" for said in quoted if adds_figures(said.text, evidence))
+    return [said for said in quoted if not adds_figures(said.text, evidence)], dropped
 
 
 def as_evidence(hit: Hit) -> Said:
@@ -53,8 +52,9 @@ def _cite(quote: str, aligners: Sequence[tuple[Hit, Aligner]]) -> Citation | Non
     for hit, aligner in sorted(
         aligners, key=lambda pair: one_line(quote) not in one_line(pair[0].quote or pair[0].text)
     ):
-        # Lines as a whole are the second try, which lets a quote be a word or two.
-        if span := aligner.find(quote) or aligner.find(quote, whole_lines=True):
-            text = hit.quote or hit.text
+        text = hit.quote or hit.text
+        # A word or two will do only if they are a whole line.
+        is_line = words(quote) in map(words, text.split("\n"))
+        if span := aligner.find(quote) or (is_line and aligner.find(quote, whole_lines=True)):
             return Citation(one_line(text[span[0] : span[1]]), hit.line + text.count("\n", 0, span[0]), hit)
     return None

@@ -6,12 +6,13 @@ from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 
 from pipeline.ask.opening import open_text
-from pipeline.core.words import words
+from pipeline.core.words import shorten
 from pipeline.model.asking import ShownPassage
 from pipeline.search.finding import choose, find
 from pipeline.search.picking import Hit
 from pipeline.search.ranking import query_for, word_scores
-from pipeline.vault.layout import WEB, Vault
+from pipeline.search.repeats import statements_in
+from pipeline.vault.layout import Vault, is_web
 
 
 def passages_for(db: sqlite3.Connection, text: str, budget: int) -> list[Hit]:
@@ -36,31 +37,41 @@ def read_page(
     ]
     fitting = word_scores(db, query_for(db, question), units) if units else {}
     scores = {unit: 0.01 / place for place, unit in enumerate(units[:100], 1)} | fitting
-    return path, _prose(text), choose(db, question, scores, budget)
+    # A source's page only repeats its passages, so its headings will do.
+    outline = db.execute(f"SELECT DISTINCT place FROM units WHERE id IN ({of_source})", [path]).fetchall()
+    shown = "Its parts: " + "; ".join(place or "the opening" for (place,) in outline) if outline else _prose(text)
+    return path, shown, choose(db, question, scores, budget)
 
 
 def show(hit: Hit) -> ShownPassage:
     standing = hit.status if hit.status != "current" else "proposal" * (hit.kind == "proposal")
     about = (hit.title, hit.place, hit.date, hit.project and f"project: {hit.project}", standing)
-    web = "from the web" * hit.source.startswith(f"{WEB}/")
+    also = (f"also in {shorten(title, 60)} {date}".rstrip() for _, title, date in hit.also)
+    web = "from the web" * is_web(hit.source)
     return ShownPassage(
-        hit.quote or hit.text, hit.text if hit.quote else "", "; ".join(filter(None, (*about, web))), hit.page
+        hit.quote or hit.text, hit.text if hit.quote else "", "; ".join(filter(None, (*about, web, *also))), hit.page
     )
 
 
 def fit(hits: Iterable[Hit], room: int) -> list[Hit]:
     """The first that fit as they are shown, each once."""
-    kept: dict[str, Hit] = {}
+    kept: dict[frozenset[str], tuple[Hit, int]] = {}
     for hit in hits:
         shown = show(hit)
-        said, size = f" {' '.join(words(shown.text))} ", 30 + sum(map(len, vars(shown).values()))
-        if size <= room and not any(said in other for other in kept):
-            kept[said], room = hit, room - size
-    return list(kept.values())
+        said, size = statements_in(shown.text), 30 + sum(map(len, vars(shown).values()))
+        wider = {other: held for other, held in kept.items() if not other <= said} | {said: (hit, size)}
+        if not any(said <= other for other in kept) and sum(size for _, size in wider.values()) <= room:
+            kept = wider
+    return [hit for hit, _ in kept.values()]
 
 
 def in_turn(lists: Sequence[Sequence[Hit]]) -> list[Hit]:
     return [hit for turn in zip_longest(*lists) for hit in turn if hit]
+
+
+def brief(index: str) -> str:
+    """The index with its descriptions cut short: a model needs it for the names and the paths."""
+    return re.sub(r"(?m)(?<=[)\]] - ).{100,}", lambda found: shorten(found[0], 100), index)
 
 
 def whole_lines(text: str, room: int) -> str:

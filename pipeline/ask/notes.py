@@ -4,7 +4,7 @@ from datetime import datetime
 
 from pipeline.core.errors import UsageError
 from pipeline.core.markup import plain
-from pipeline.core.secrets import redact
+from pipeline.core.secrets import has_unclosed_private, redact
 from pipeline.core.words import WORD, sentences, shorten
 from pipeline.pages import safe
 from pipeline.pages.names import slug
@@ -21,6 +21,8 @@ def remember(vault: Vault, text: str, project: str = "") -> tuple[str, bool]:
     if len(text) > MAX_NOTE_CHARS:
         raise UsageError(f"A note is at most {MAX_NOTE_CHARS:,} characters. Put a longer text in {RAW}/ as a file.")
     given = text.encode(errors="replace").decode().strip()
+    if has_unclosed_private(given):
+        raise UsageError("A `<private>` is never closed, which would hide the rest. Close it, or put it in backticks.")
     public, now = redact(given), datetime.now()
     if not WORD.search(public):
         raise UsageError("There is nothing to remember: the text has no words.")
@@ -29,7 +31,7 @@ def remember(vault: Vault, text: str, project: str = "") -> tuple[str, bool]:
         front = {"title": title, "date": now.date(), "project": redact(project.encode(errors="replace").decode())}
         fields = {key: safe.value(value) if isinstance(value, str) else value for key, value in front.items() if value}
         # The time of day lets it supersede what was decided earlier on the same day.
-        return f"---\n{dump(fields)}---\n\n## {now:%H:%M}\n\n{public}\n".encode()
+        return f"---\n{dump(fields)}---\n\n## {now:%H:%M}\n\n{safe.inert(public)}\n".encode()
 
     try:
         body = read_source("note.md", note("Note")).sections[0].text.removeprefix(f"## {now:%H:%M}")

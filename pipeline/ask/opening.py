@@ -20,7 +20,7 @@ def open_text(vault: Vault, db: sqlite3.Connection, name: str) -> tuple[str, str
     link = re.sub(r"^(?:\.\.?/)+", "", unquote(name).replace("\\", "/").strip().removeprefix("[[").removesuffix("]]"))
     link = re.split(r"[#|]", link)[0]
     paths = (name, link, f"{link}.md", f"{WIKI}/{link}", f"{WIKI}/{link}.md")
-    titled = (f"{WIKI}/{folder}/{slug(name.removesuffix('.md'))}.md" for folder in _FOLDERS if "/" not in name)
+    titled = (f"{WIKI}/{folder}/{slug(name.removesuffix('.md'))}.md" for folder in _FOLDERS)
     for path in (path for path in (*paths, *titled) if path.isprintable() and len(path) < 1_000):
         if _is_page(vault, path):
             return path, _body(vault, path)

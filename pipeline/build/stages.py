@@ -7,6 +7,7 @@ from pipeline.build.publish import publish
 from pipeline.build.reading import Reading
 from pipeline.build.session import Session
 from pipeline.build.steps import Step, Wave, Waves
+from pipeline.core.errors import UsageError
 from pipeline.index.indexes import index_pages
 from pipeline.index.overview import overview_page
 from pipeline.link.answers import revive
@@ -39,7 +40,7 @@ class Stages:
 
     def read(self) -> Waves[None]:
         session = self._session
-        session.begin(resume=store.is_current(session.vault) or not session.mode.writes)
+        session.begin(resume=store.is_as_built(session.vault) or not session.mode.writes)
         if not session.settled:
             yield from self._reading.run()
 
@@ -106,14 +107,19 @@ class Stages:
 
     def _catalog(self) -> None:
         entries = source_entries(self._reading.sources, self._reading.read_from, self._linked)
-        update_index(self._session.vault, entries | answer_entries(self._answers), [gap.names[0] for gap in self._gaps])
+        names, session = [gap.names[0] for gap in self._gaps], self._session
+        update_index(session.vault, entries | answer_entries(self._answers), names, by_build=session.mode.writes)
 
     def _overview(self) -> Page | None:
         session = self._session
         path = session.shelf.free_path(f"{WIKI}/overview")
         if not (session.mode.writes or session.mode.on_miss == "guess" or session.vault.holds(path)):
             return None  # lint must pass a wiki from a release that wrote no overview
-        questions = [text for _, text in open_questions(session.vault)]
+        try:
+            questions = [text for _, text in open_questions(session.vault)]
+        except UsageError as error:
+            session.warn_of_source(str(error))
+            questions = []
         return overview_page(path, self._linked, self._pages, self._gaps, questions, session.style)
 
     def _review(self, pages: list[Page]) -> Waves[None]:

@@ -9,6 +9,7 @@ from typing import TextIO
 
 from pipeline.cli.options import Command, say, with_json, within
 from pipeline.core.errors import UsageError, printable
+from pipeline.vault.choices import SEARCH_CHARS
 from pipeline.vault.layout import Vault
 
 
@@ -16,7 +17,11 @@ def declare(command: Command) -> None:
     search = command("search", _search, "find claims and passages, with no model")
     search.add_argument("words", nargs="*", metavar="TEXT")
     search.add_argument(
-        "--budget", type=within(int, 1, 10**7), default=8_000, metavar="CHARS", help="of text; default: 8000"
+        "--budget",
+        type=within(int, 1, 10**7),
+        default=SEARCH_CHARS,
+        metavar="CHARS",
+        help=f"of text; default: {SEARCH_CHARS}",
     )
     search.add_argument("--limit", type=within(int, 1, 10**6), metavar="N", help="the most hits")
     search.add_argument("--stdin", action="store_true", help="a query a line in, a JSON object a line out")
@@ -95,6 +100,8 @@ def _remember(options: argparse.Namespace) -> int:
 
     vault = Vault.find(options.vault)
     text = _standard_input().read(MAX_NOTE_CHARS + 1) if options.words == ["-"] else " ".join(options.words)
+    if options.words == ["-"] and "\ufffd" in text:
+        raise UsageError("Standard input is not UTF-8 text. Convert it, or put the file in raw/.")
     path, is_redacted = remember(vault, text, options.project)
     if is_redacted:
         _warn("a credential or a private passage was left out of the note.")

@@ -58,7 +58,9 @@ class Backfill:
             outcomes += [f"rejected {each['url']}: {each['reason']}" for each in result.rejected]
             outcomes += [f"failed: {result.error}"] * bool(result.error)
             lines += [result.words, *(f"  {outcome}" for outcome in outcomes or ["nothing found"])]
-        lines += [f"{count(len(self.tried), 'gap')} tried before; --again tries once more."] * bool(self.tried)
+        lines += [f"{count(len(self.tried), 'gap')} tried before; `wikimake backfill --again` tries once more."] * bool(
+            self.tried
+        )
         lines += [f"{count(self.later, 'gap')} left for another run."] * bool(self.later)
         return "\n".join([*lines, *([self.built.summary()] if self.built and not self.built.halted else [])])
 

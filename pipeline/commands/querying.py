@@ -1,25 +1,19 @@
 """`query`: answer, research if asked to, record a gap, and save."""
 
 from collections.abc import Callable
-from datetime import date
 from typing import Any
 
 from pipeline.ask.answering import Outcome, answer, best_evidence
-from pipeline.backends import backend_of, build_backends, is_offline
+from pipeline.backends import backend_of, is_offline
 from pipeline.backends.line import Line
 from pipeline.build.report import dollars
-from pipeline.build.session import BUILD, MEND
-from pipeline.commands import backfilling
-from pipeline.commands.building import build
+from pipeline.commands import backfilling, saving
 from pipeline.commands.searching import with_index
-from pipeline.core.errors import Halted, UsageError
-from pipeline.core.markup import plain
+from pipeline.core.errors import UsageError
 from pipeline.core.secrets import redact
 from pipeline.core.words import WORD, count, one_line, shorten
-from pipeline.pages.names import slug
 from pipeline.pages.questions import add_question, tick_question
-from pipeline.vault.layout import QUESTIONS, WEB, Vault
-from pipeline.vault.saved_answers import SavedAnswer, SavedStatement, Support, save_answer
+from pipeline.vault.layout import QUESTIONS, Vault, is_web
 from pipeline.vault.settings import Settings, load_settings
 from pipeline.web.leads import searcher
 
@@ -63,6 +57,8 @@ def query(
     outcome, work = ask(), None
     if not outcome.is_whole:
         add_question(vault, question)
+        if saving.is_built(vault) is False:
+            say("warning: the vault has changed since its last build. Run `wikimake build`, and ask again.")
     if web and not outcome.is_whole:
         work = backfilling.plan(vault, settings, question)
         backfilling.carry_out(vault, settings, line, work, say)
@@ -73,7 +69,7 @@ def query(
             outcome.read_chars, outcome.rounds = outcome.read_chars + first.read_chars, outcome.rounds + first.rounds
     (tick_question if outcome.is_whole else add_question)(vault, question)
     is_worth_saving = outcome.is_whole or (outcome.statements and not is_offline(outcome.model))
-    page = _save(vault, settings, outcome) if save and is_worth_saving else None
+    page = saving.save(vault, settings, outcome, say) if save and is_worth_saving else None
     total = with_index(vault, lambda db: db.execute("SELECT coalesce(sum(chars), 0) FROM sources").fetchone()[0])
     result = _as_json(outcome) | {
         "source_chars": total,
@@ -102,6 +98,7 @@ def as_text(result: dict[str, Any]) -> str:
     notes = []
     for cited in result["citations"]:
         marks = (
+            cited["title"],
             cited["place"],
             cited["date"],
             cited["status"] != "current" and cited["status"],
@@ -128,7 +125,7 @@ def _as_json(outcome: Outcome) -> dict[str, Any]:
         "answer": " ".join(said.text for said in outcome.statements),
         "statements": [{"text": s.text, "citations": [numbers[c] for c in s.citations]} for s in outcome.statements],
         "citations": [
-            {"number": number, "quote": cited.quote, "line": cited.line, "web": cited.hit.source.startswith(f"{WEB}/")}
+            {"number": number, "quote": cited.quote, "line": cited.line, "web": is_web(cited.hit.source)}
             | {name: getattr(cited.hit, name) for name in shown}
             for cited, number in numbers.items()
         ],
@@ -136,18 +133,3 @@ def _as_json(outcome: Outcome) -> dict[str, Any]:
         "offline": is_offline(outcome.model),
         **{name: getattr(outcome, name) for name in ("missing", "model", "dropped", "rounds", "read_chars")},
     }
-
-
-def _save(vault: Vault, settings: Settings, outcome: Outcome) -> str | None:
-    """Returns the page. The build that writes it makes no paid call."""
-    statements = tuple(
-        SavedStatement(plain(said.text), tuple(Support(c.quote, c.hit.source, c.hit.status) for c in said.citations))
-        for said in outcome.statements
-    )
-    saved = SavedAnswer(outcome.question, date.today().isoformat(), outcome.model, statements, outcome.missing)
-    record = save_answer(vault, slug(outcome.question), saved)
-    is_free = build_backends(settings) == {"offline"}
-    if (session := build(vault, mode=BUILD if is_free else MEND)).halted:
-        raise Halted(session.exit_code)
-    row = with_index(vault, lambda db: db.execute("SELECT page FROM sources WHERE path = ?", [record]).fetchone())
-    return str(row[0]) if row else None

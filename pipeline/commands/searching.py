@@ -6,11 +6,12 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 from pipeline.core.errors import BuildError, Halted, UsageError
-from pipeline.core.words import one_line
 from pipeline.search import store
-from pipeline.search.finding import BUDGET, ENDED, coverage, find
+from pipeline.search.finding import ENDED, coverage, find
 from pipeline.search.picking import Hit
-from pipeline.vault.layout import WEB, Vault
+from pipeline.search.repeats import statements_in
+from pipeline.vault.choices import SEARCH_CHARS
+from pipeline.vault.layout import Vault, is_web
 
 T = TypeVar("T")
 Found = list[dict[str, Any]]
@@ -30,7 +31,7 @@ def with_index(vault: Vault, use: Callable[[sqlite3.Connection], T]) -> T:
     raise BuildError(f"The search index cannot be made. Check that {vault.root / store.FOLDER} can be written.")
 
 
-def search(vault: Vault, text: str, budget: int = BUDGET, limit: int | None = None) -> Found:
+def search(vault: Vault, text: str, budget: int = SEARCH_CHARS, limit: int | None = None) -> Found:
     return [_as_json(vault, hit) for hit in with_index(vault, lambda db: find(db, text, budget, limit))]
 
 
@@ -54,7 +55,7 @@ def search_all(
             warn(f"`{name}` was not searched. {error if isinstance(error, BuildError) else 'It does not build.'}")
     kept: Found = []
     for hit in sorted(everything, key=lambda hit: -hit["score"]):
-        is_new = not any(one_line(hit["text"]) in one_line(other["text"]) for other in kept)
+        is_new = not any(statements_in(hit["text"]) <= statements_in(other["text"]) for other in kept)
         if is_new and len(hit["text"]) <= budget and len(kept) != limit:
             kept.append(hit)
             budget -= len(hit["text"])
@@ -86,10 +87,13 @@ def as_text(hits: Found) -> str:
         where = f"{hit['vault'] + ': ' if 'vault' in hit else ''}{hit['source']}:{hit['line']}"
         about = filter(None, (hit["place"], hit["date"], hit["project"], hit["page"]))
         head = " · ".join([where + "".join(f" [{mark}]" for mark in marks if mark), *about])
+        also = ", ".join(f"{other['source']} {other['date']}".rstrip() for other in hit["also"])
+        head += f" · also in {also}" if also else ""
         blocks.append("\n".join([head, *(f"  {line}".rstrip() for line in hit["text"].expandtabs().split("\n"))]))
     return "\n\n".join(blocks) or "Nothing found."
 
 
 def _as_json(vault: Vault, hit: Hit) -> dict[str, Any]:
     """A source that is not built yet has no page."""
-    return vars(hit) | {"page": hit.page if vault.is_file(hit.page) else None, "web": hit.source.startswith(f"{WEB}/")}
+    also = [{"source": source, "title": title, "date": date} for source, title, date in hit.also]
+    return vars(hit) | {"also": also, "page": hit.page if vault.is_file(hit.page) else None, "web": is_web(hit.source)}

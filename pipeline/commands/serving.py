@@ -14,7 +14,7 @@ from pipeline.ask import notes
 from pipeline.ask.opening import index_text, open_text
 from pipeline.commands import searching
 from pipeline.core.errors import BuildError, Halted, UsageError, describe
-from pipeline.search.finding import BUDGET
+from pipeline.vault.choices import SEARCH_CHARS
 from pipeline.vault.layout import Vault
 from pipeline.vault.registry import registered, vault_named
 
@@ -57,7 +57,7 @@ def make_server(default: Vault | None, *, only: bool = False) -> MCPServer:
         vault: Annotated[
             str, Field(description="A name that `vaults` lists, * for all, or empty for the default.")
         ] = "",
-        budget: Annotated[int, Field(ge=1, le=100_000, description="Characters of text in all.")] = BUDGET,
+        budget: Annotated[int, Field(ge=1, le=100_000, description="Characters of text in all.")] = SEARCH_CHARS,
         limit: Annotated[int, Field(ge=1, description="Hits.")] = 20,
     ) -> str:
         """Find claims and source passages by keywords, best first. One marked superseded or closed no longer holds."""

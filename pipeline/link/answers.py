@@ -1,14 +1,14 @@
 """Tie each saved answer to the passages that it rests on, or find that it has lapsed."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from pipeline.core.digests import digest
 from pipeline.core.records import Claim, Section, Source
 from pipeline.core.secrets import redact
-from pipeline.core.words import one_line, shorten, words
+from pipeline.core.words import one_line, sentences, shorten, words
 from pipeline.link.linker import Linked
 from pipeline.link.statements import Statement
 from pipeline.link.status import claim_status, stated_status
@@ -53,18 +53,25 @@ def revive(
     return live, lapsed
 
 
+def places_of(quote: str, text: str) -> Iterator[tuple[int, str]]:
+    """Each offset at which `quote` stands, with a hash of its whole sentences: "port 80" is not in "port 8080"."""
+    for found in re.finditer(r"\s+".join(map(re.escape, quote.split())), text):
+        around = (text[start:stop] for start, stop in sentences(text) if start < found.end() and found.start() < stop)
+        yield found.start(), digest(" ".join(around).split(), length=12)
+
+
 def _cited(support: Support, sources: Mapping[str, Source], linked: Linked) -> Claim:
-    """The passage as a claim, so that a page can cite it. It is followed into a renamed source."""
+    """The passage as a claim, so that a page can cite it. The same words in another document do not count."""
     quote = one_line(support.quote)
-    pattern = re.compile(r"\s+".join(map(re.escape, quote.split())))
-    for path in (*sources.keys() & {support.source}, *sources):
-        for section in sources[path].sections:
-            if found := pattern.search(section.text):
-                under = (c for c in linked.sources[path][0].claims if c.quote in quote or quote in c.quote)
-                now = {stated_status(sources[path].header.status), *(claim_status(c, linked.standing) for c in under)}
+    renamed = (s for s in sources.values() if s.text_digest == support.text_digest or s.header.title == support.title)
+    for source in [sources[support.source]] if support.source in sources else renamed:
+        for section in source.sections:
+            for start in (start for start, mark in places_of(quote, section.text) if mark == support.sentences):
+                under = (c for c in linked.sources[source.path][0].claims if c.quote in quote or quote in c.quote)
+                now = {stated_status(source.header.status), *(claim_status(c, linked.standing) for c in under)}
                 if changed := now - {"current", support.status}:
-                    raise _Lapsed(f"a passage of {path} that it rests on is now {min(changed)}")
-                return _as_claim(quote, sources[path], section, found.start())
+                    raise _Lapsed(f"a passage of {source.path} that it rests on is now {min(changed)}")
+                return _as_claim(quote, source, section, start)
     raise _Lapsed(f"a passage that it rests on is gone from {support.source}")
 
 

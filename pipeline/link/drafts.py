@@ -8,7 +8,6 @@ from urllib.parse import quote
 
 from pipeline.backends import is_offline
 from pipeline.core.records import Claim
-from pipeline.core.secrets import redact
 from pipeline.core.words import sentences, shorten
 from pipeline.link.answers import LiveAnswer
 from pipeline.link.connections import Connection
@@ -20,7 +19,7 @@ from pipeline.pages import safe
 from pipeline.pages.names import Named
 from pipeline.pages.templating import fill
 from pipeline.summarize.summaries import Summarized
-from pipeline.vault.layout import WEB
+from pipeline.vault.layout import is_web
 
 _DESCRIPTION_CHARS = 200
 _LEAD_MARKS = 4
@@ -70,7 +69,7 @@ def source_draft(source: Summarized, named: Named, topics: Sequence[Named], pros
         front,
         body,
         prose,
-        [_WEB] * source.path.startswith(f"{WEB}/") + _remarks(source.makers, source.waiting > 0),
+        [_WEB] * is_web(source.path) + _remarks(source.makers, source.waiting > 0),
     )
 
 
@@ -120,7 +119,7 @@ def answer_draft(answer: LiveAnswer, prose: Prose) -> Draft:
     blocks = [
         prose.paragraph(each) for each in ([[s] for s in statements] if is_offline(saved.model) else [statements])
     ]
-    blocks += [f"**{prose.pen.label('Not known')}:** {safe.inline(redact(saved.missing))}"] * bool(saved.missing)
+    blocks += [prose.pen.label("This is only part of the answer.")] * saved.partial
     body = fill(
         "topic", title=safe.heading(answer.named.title), label=prose.pen.label, blocks=blocks, conflicts=[], lists=[]
     )

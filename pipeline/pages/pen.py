@@ -11,7 +11,7 @@ from pipeline.core.records import Claim
 from pipeline.core.words import WORD, shorten, singular
 from pipeline.pages import safe
 from pipeline.pages.names import Named
-from pipeline.vault.layout import WEB
+from pipeline.vault.layout import is_web
 
 _TOKEN = re.compile(rf"_*(?:{WORD.pattern})(?:_+(?:{WORD.pattern}))*[_+#]*|\S")
 _NO_LINK_AFTER = tuple("!^\\/.:@=-")
@@ -92,7 +92,7 @@ class Pen:
         page = self._source_pages[claim.source]
         if page.path == self._path:
             return self.file_link(claim.source)
-        web = f" ({self.label('web')})" if claim.source.startswith(f"{WEB}/") else ""
+        web = f" ({self.label('web')})" if is_web(claim.source) else ""
         return self.link(page) + web + ("" if claim.date in page.title else f", {claim.date}")
 
     def origin(self, claim: Claim) -> str:

@@ -2,48 +2,60 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 
+from pipeline.core.markup import FENCED, without_comments
 from pipeline.core.secrets import redact
-from pipeline.core.words import words
+from pipeline.core.words import one_line
 from pipeline.pages import safe
-from pipeline.vault.layout import QUESTIONS, Vault
+from pipeline.vault.layout import LOCAL, QUESTIONS, Vault
 
-_OPEN = re.compile(rb"(?m)^(?:\xef\xbb\xbf)?[-*+] (?!\[[xX]\])(?:\[(?P<box> )\] )?(?P<text>\S[^\r\n]*)")
-_HEAD = (
-    "# Questions\n\nThe wiki could not answer these. `wikimake backfill` sends the unticked ones to a web search.\n\n"
+_MARKER = r"(?:[-*+]|\d+[.)]) "
+_NO_LIST = re.compile(rf"(?ms)\A---[ \t]*\n.*?^---[ \t]*$|{FENCED}")
+# An indented item counts only with a box. Without, it is a remark on the one above.
+_OPEN = re.compile(
+    rf"(?m)^(?:[ \t]*{_MARKER}\[ \] |{_MARKER}(?!\[.\](?: |$)))(?P<text>\S.*(?:\n[ \t]+(?!{_MARKER})\S.*)*)"
 )
+_HEAD = "# Questions\n\nThe wiki could not answer these. `wikimake backfill` sends the unticked ones to a web search.\n"
 
 
 def open_questions(vault: Vault) -> list[tuple[int, str]]:
-    """The line and the text of each unticked item."""
-    return [(item.string.count(b"\n", 0, item.start()) + 1, text) for item, text in _items(vault)]
+    """The line and the text of each unticked item. What is private, commented out or code is none."""
+    text = without_comments(redact(vault.read_text(QUESTIONS))) if vault.holds(QUESTIONS) else ""
+    text = _NO_LIST.sub(lambda found: "\n" * found[0].count("\n"), text)
+    return [
+        (text.count("\n", 0, item.start()) + 1, safe.unescape(one_line(item["text"]))) for item in _OPEN.finditer(text)
+    ]
 
 
 def add_question(vault: Vault, question: str) -> None:
-    if words(question) not in (words(text) for _, text in _items(vault)):
-        old = _read(vault)
-        lead = _HEAD if not old else "" if old.endswith(b"\n") else "\n"
-        with (vault.root / QUESTIONS).open("ab") as file:
-            file.write(f"{lead}- [ ] {safe.at_line_start(safe.inline(question))}\n".encode())
+    with _editing(vault, question) as (lines, asked):
+        if not asked:
+            lines += [] if lines else [f"{_HEAD}\n".encode()]
+            end = b"\r\n" if lines[0].endswith(b"\r\n") else b"\n"
+            lines[-1] += b"" if lines[-1].endswith(b"\n") else end
+            lines.append(f"- [ ] {safe.at_line_start(safe.inline(question))}".encode() + end)
 
 
 def tick_question(vault: Vault, question: str) -> None:
-    """In place, so that an item which another process is adding is not lost."""
-    for item, text in _items(vault):
-        if item["box"] and words(text) == words(question):
-            with (vault.root / QUESTIONS).open("r+b") as file:
-                file.seek(item.start("box"))
-                file.write(b"x")
+    with _editing(vault, question) as (lines, asked):
+        for index in asked:
+            lines[index] = re.sub(rf"({_MARKER})(?:\[ \] )?".encode(), rb"\1[x] ", lines[index], count=1)
 
 
-def _items(vault: Vault) -> Iterator[tuple[re.Match[bytes], str]]:
-    data = _read(vault)
-    # Redacted as a whole, since a private passage may span items.
-    public = redact(data.decode(errors="replace")).encode().split(b"\n")
-    for item in _OPEN.finditer(data):
-        if shown := _OPEN.match(public[data.count(b"\n", 0, item.start())]):
-            yield item, safe.unescape(shown["text"].decode()).strip()
+@contextmanager
+def _editing(vault: Vault, question: str) -> Iterator[tuple[list[bytes], list[int]]]:
+    """The file's lines, to be changed, and the indexes of those that ask `question`."""
+    from filelock import FileLock  # slow to import, and lint only reads
+
+    (vault.root / LOCAL).mkdir(parents=True, exist_ok=True)
+    with FileLock(vault.root / LOCAL / "questions.lock"):
+        before = vault.read_bytes(QUESTIONS) if vault.holds(QUESTIONS) else b""
+        lines = before.splitlines(keepends=True)
+        yield lines, [line - 1 for line, text in open_questions(vault) if _folded(text) == _folded(question)]
+        if b"".join(lines) != before:
+            vault.write(QUESTIONS, b"".join(lines))
 
 
-def _read(vault: Vault) -> bytes:
-    return vault.read_bytes(QUESTIONS) if vault.holds(QUESTIONS) else b""
+def _folded(question: str) -> str:
+    return one_line(question).casefold().rstrip("?？.! ")

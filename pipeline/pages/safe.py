@@ -19,8 +19,6 @@ _LANGUAGES = frozenset(
     rust scala sh shell sql swift toml ts tsx typescript xml yaml zsh""".split()
 )
 _LEAD_IN = re.compile(r"\A(?:.+\n){0,5}.*(?:::\n\n(?=\s)|:\n+(?=\|)|:\n\n\.\. \S+::.*\n)")
-_LOADS = re.compile(r"(?i)!(?=\[)|<(?=script|style|[a-z][^\s/<>]*[\s/][^>]{0,2000}?=)")
-"""What opens an image, a script, or any HTML tag with an attribute."""
 _FENCED = re.compile(r"(?ms)^[ \t>]*(`{3,}|~{3,})[ \t]*(\S*)[^\n]*\n(.*?)(?:^[ \t>]*\1|\Z)")
 
 
@@ -104,12 +102,9 @@ def code_block(snippet: str) -> str:
 
 def inert(markdown: str) -> str:
     """A stranger's Markdown for a file under raw/: the same words, with nothing that a reader would run or load."""
+    from pipeline.pages.inert import disarm  # slow to import
 
-    def fence(found: re.Match[str]) -> str:
-        return found[0] if found[2].lower() in _LANGUAGES else f"{found[1]}text"
-
-    markdown = re.sub(r"(?m)((?:`{3,}|~{3,})[ \t]*)([^\s`~]+)(?=[^`\n]*$)", fence, markdown)
-    return _defused(_LOADS.sub(rf"\g<0>{_JOINER}", markdown))
+    return _defused(disarm(markdown, _JOINER))
 
 
 def _defused(code: str) -> str:

@@ -74,7 +74,7 @@ def answer_entries(answers: Sequence[LiveAnswer]) -> dict[str, Entry]:
     return {each.record: (digest(repr(each.saved), each.named.path), partial(insert, each)) for each in answers}
 
 
-def update_index(vault: Vault, entries: Mapping[str, Entry], gaps: Sequence[str]) -> None:
+def update_index(vault: Vault, entries: Mapping[str, Entry], gaps: Sequence[str], *, by_build: bool) -> None:
     """`gaps` are the names of the topics that no source explains."""
 
     def update() -> None:
@@ -87,7 +87,7 @@ def update_index(vault: Vault, entries: Mapping[str, Entry], gaps: Sequence[str]
                     _delete(db, path)
                     insert(db, stamp)
             store.set_fact(db, "gaps", json.dumps(gaps))
-            store.mark_current(db, vault)
+            store.mark_current(db, vault, by_build=by_build)
 
     try:
         update()
@@ -106,13 +106,19 @@ def add_uncompiled(vault: Vault, source: Source) -> None:
             with store.writing(vault) as db:
                 if not db.execute("SELECT 1 FROM sources WHERE path = ?", [source.path]).fetchone():
                     _insert(source, "", [], db, "")
+                    store.set_fact(db, "by", "other")
         except sqlite3.DatabaseError:
             store.discard(vault)
 
 
-def _add_file(db: sqlite3.Connection, path: str, stamp: str, page: str, title: str, chars: int) -> int:
+def _add_file(
+    db: sqlite3.Connection, path: str, stamp: str, page: str, title: str, chars: int, text_digest: str = ""
+) -> int:
     return (
-        db.execute("INSERT INTO sources VALUES (NULL, ?, ?, ?, ?, ?)", [path, stamp, page, title, chars]).lastrowid or 0
+        db.execute(
+            "INSERT INTO sources VALUES (NULL, ?, ?, ?, ?, ?, ?)", [path, stamp, page, title, chars, text_digest]
+        ).lastrowid
+        or 0
     )
 
 
@@ -135,7 +141,9 @@ def _delete(db: sqlite3.Connection, path: str) -> None:
 
 
 def _insert(source: Source, page: str, filed: Sequence[_Filed], db: sqlite3.Connection, stamp: str) -> None:
-    owner = _add_file(db, source.path, stamp, page, source.name, sum(len(each.text) for each in source.sections))
+    owner = _add_file(
+        db, source.path, stamp, page, source.name, sum(len(each.text) for each in source.sections), source.text_digest
+    )
     db.executemany(
         "INSERT INTO names VALUES (?, ?, ?)", [(" ".join(n[:2]), " ".join(n), owner) for n in _names(source)]
     )

@@ -9,15 +9,15 @@ from pipeline.search.following import follow_links
 from pipeline.search.picking import Hit, Picks
 from pipeline.search.ranking import Scores, count_words, in_context, passages_under, query_for, units_by_id, word_scores
 from pipeline.search.tokens import any_of
+from pipeline.vault.choices import SEARCH_CHARS
 
-BUDGET = 8_000
 ENDED = ("superseded", "closed")
 _ENDED_SHARE, _RETIRED_SHARE = 0.7, 0.85
 """What is left of the score of a claim that has ended, and of a source that was rejected or the like."""
 _MOST_MISFITS = 30
 
 
-def find(db: sqlite3.Connection, question: str, budget: int = BUDGET, limit: int | None = None) -> list[Hit]:
+def find(db: sqlite3.Connection, question: str, budget: int = SEARCH_CHARS, limit: int | None = None) -> list[Hit]:
     query = query_for(db, question)
     if not (own := word_scores(db, query)):
         return []
@@ -51,7 +51,8 @@ def choose(db: sqlite3.Connection, question: str, scores: Scores, budget: int, l
         if unit["status"] not in ("current", "disputed"):
             scores[id_] *= _ENDED_SHARE if unit["status"] in ENDED else _RETIRED_SHARE
     picks, misfits = Picks(db, budget, limit), 0
-    for unit in sorted(units.values(), key=lambda unit: (-scores[unit["id"]], unit["path"], unit["line"], unit["id"])):
+    in_order = sorted(units.values(), key=lambda unit: (unit["path"], unit["line"], unit["id"]))
+    for unit in sorted(in_order, key=lambda unit: (scores[unit["id"]], unit["date"]), reverse=True):
         for shown in _as_shown(db, unit):
             misfits += not picks.offer(shown, scores[unit["id"]], question)
         if misfits > _MOST_MISFITS:

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from pipeline.core.words import LIST_MARKER, Span, sentences
 
-PASSAGE_CHARS = 900
+PASSAGE_CHARS, _FRAGMENT_CHARS = 900, 30
 _LABEL = r"\[[^\]\n]{1,30}\] |\**[^\W_][^\n:.]{0,30}(?::\d+\W*[^\n:.]{0,30})?:\** "
 _BREAK = re.compile(
     r"(?ms)(?P<code>^[ \t]*```.*?^[ \t]*```)"
@@ -17,14 +17,28 @@ _BREAK = re.compile(
 _HEADING = re.compile(r"#{1,6} [^\n]*|(?:[^\w\s]{3,}\n)?[^\n]*\n[^\w\s]{3,}")
 
 
-def cut_passages(text: str, apart: Iterable[Span] = ()) -> Iterator[Span]:
-    """Each of `apart` gets passages of its own. A bare heading is none."""
-    cuts = {0, len(text), *(at for span in apart for at in span)}
-    cuts.update(found.start() for found in _BREAK.finditer(text) if not found["code"])
-    for start, stop in pairwise(sorted(cuts)):
+def cut_passages(text: str, apart: Iterable[Span] = ()) -> list[Span]:
+    """Each of `apart` gets passages of its own. A bare heading is none, and a lead-in stays with what follows."""
+    forced = sorted({0, len(text), *(at for span in apart for at in span)})
+    breaks = [found.start() for found in _BREAK.finditer(text) if not found["code"]]
+    passages: list[Span] = []
+    for low, high in pairwise(forced):
+        is_open = False
+        for start, stop in _pieces(text, [low, *(at for at in breaks if low < at < high), high]):
+            if _HEADING.fullmatch(text[start:stop]):
+                is_open = False
+                continue
+            if is_open and stop - passages[-1][0] <= PASSAGE_CHARS:
+                start = passages.pop()[0]
+            passages.append((start, stop))
+            is_open = stop - start < _FRAGMENT_CHARS or text[start:stop].rstrip("*").endswith(":")
+    return passages
+
+
+def _pieces(text: str, cuts: list[int]) -> Iterator[Span]:
+    for start, stop in pairwise(cuts):
         for begin, end in pairwise([start, *_inner_cuts(text, start, stop), stop]):
-            piece = text[begin:end].strip()
-            if re.search(r"\w", piece) and not _HEADING.fullmatch(piece):
+            if re.search(r"\w", piece := text[begin:end].strip()):
                 yield (at := text.index(piece, begin)), at + len(piece)
 
 

@@ -3,10 +3,11 @@
 import sqlite3
 from dataclasses import dataclass, replace
 
-from pipeline.core.words import sentences, words
+from pipeline.core.words import sentences
+from pipeline.search.repeats import statements_in
 from pipeline.search.tokens import keywords, tokens
 
-_MERGED_CHARS = 2_000
+_MERGED_CHARS, _MOST_ALSO = 2_000, 5
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class Hit:
     quote: str
     """The source's own words, if `text` is a claim's."""
     score: float
+    also: tuple[tuple[str, str, str], ...] = ()
+    """The path, title and date of other sources that say the same."""
 
 
 @dataclass
@@ -34,9 +37,10 @@ class _Pick:
     section: int
     start: int
     stop: int
+    said: frozenset[str] = frozenset()
 
     def __post_init__(self) -> None:
-        self.words = f" {' '.join(words(self.hit.text))} "
+        self.said = self.said or statements_in(self.hit.text)
 
 
 class Picks:
@@ -49,7 +53,8 @@ class Picks:
         new = _pick(unit, score)
         if not self.made and len(new.hit.text) > self._budget:
             new = _excerpt(new, question, self._budget)
-        if any(_repeats(new, old) for old in self.made):
+        if twin := next((old for old in self.made if _repeats(new, old)), None):
+            twin.hit = _noting(twin.hit, new.hit)
             return True
         kept = []
         for old in self.made:
@@ -57,9 +62,9 @@ class Picks:
                 new = joined
             else:
                 kept.append(old)
-        held = [old for old in kept if old.words in new.words and "answer" not in (old.hit.kind, new.hit.kind)]
-        if held:
-            new.hit = replace(new.hit, score=max(pick.hit.score for pick in (new, *held)))
+        held = [old for old in kept if old.said <= new.said and "answer" not in (old.hit.kind, new.hit.kind)]
+        for old in held:
+            new.hit = replace(_noting(new.hit, old.hit), score=max(new.hit.score, old.hit.score))
         made = [*(old for old in kept if old not in held), new]
         fits = sum(len(pick.hit.text) for pick in made) <= self._budget and len(made) <= (self._limit or len(made))
         if fits and new.hit.text:
@@ -77,16 +82,30 @@ class Picks:
         text = self._db.execute(sql, [first.start + 1, last.stop - first.start, one.section]).fetchone()[0]
         if text[first.stop - first.start : last.start - first.start].strip():
             return None
-        score = max(one.hit.score, other.hit.score)
-        return _Pick(replace(first.hit, text=text, score=score), one.section, first.start, last.stop)
+        score, also = max(one.hit.score, other.hit.score), one.hit.also or other.hit.also
+        return _Pick(
+            replace(first.hit, text=text, score=score, also=also),
+            one.section,
+            first.start,
+            last.stop,
+            one.said | other.said,
+        )
 
 
 def _pick(unit: sqlite3.Row, score: float) -> _Pick:
     fields = {
         name: unit[name] or "" for name in ("page", "text", "kind", "status", "title", "place", "date", "project")
     }
-    hit = Hit(source=unit["path"], line=unit["line"], quote=unit["quote"] or "", score=round(score, 4), **fields)
+    hit = Hit(
+        source=unit["path"], line=unit["line"], quote=unit["quote"] or "", score=round(score, 4), also=(), **fields
+    )
     return _Pick(hit, unit["section"], unit["start"], unit["stop"])
+
+
+def _noting(hit: Hit, repeat: Hit) -> Hit:
+    """Where else a thing was said, and when, may be what the reader wants."""
+    others = dict.fromkeys((*hit.also, (repeat.source, repeat.title, repeat.date), *repeat.also))
+    return replace(hit, also=tuple(other for other in others if other[::2] != (hit.source, hit.date))[:_MOST_ALSO])
 
 
 def _repeats(new: _Pick, old: _Pick) -> bool:
@@ -94,7 +113,7 @@ def _repeats(new: _Pick, old: _Pick) -> bool:
     overlap = new.section == old.section and new.start < old.stop and old.start < new.stop
     if (new.hit.kind == "answer") != (old.hit.kind == "answer"):
         return False
-    return new.words in old.words or (overlap and "passage" in (new.hit.kind, old.hit.kind))
+    return new.said <= old.said or (overlap and "passage" in (new.hit.kind, old.hit.kind))
 
 
 def _excerpt(pick: _Pick, question: str, room: int) -> _Pick:

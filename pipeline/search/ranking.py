@@ -20,7 +20,7 @@ _LENT = {-2: 0.15, -1: 0.3, 1: 0.4, 2: 0.2}
 """The share of its score that a passage lends to those before and after it: an answer follows its question."""
 _SECTION = 0.4
 _SPEAKER = 1.5
-_LABEL = re.compile(r"([^\n]{1,60}?):\**\s")
+_LABEL = re.compile(r"(?m)^([^\n]{1,60}?):\**\s")
 
 
 def count_words(db: sqlite3.Connection, question: str) -> dict[str, int]:
@@ -75,8 +75,8 @@ def in_context(db: sqlite3.Connection, question: str, query: str, own: Mapping[i
     asked = set(keywords(question))
     for unit in scores:
         scores[unit] += _SECTION * sections.get(units[unit]["section"], 0)
-        label = _LABEL.match(units[unit]["text"])
-        if label and any(asked.intersection(tokens(name)) for name in label[1].split() if not name.islower()):
+        names = (name for label in _LABEL.findall(units[unit]["text"])[:2] for name in label.split())
+        if asked.intersection(tokens(" ".join(name for name in names if not name.islower()))):
             scores[unit] *= _SPEAKER
     return _shares(scores.items())
 

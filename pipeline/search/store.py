@@ -8,13 +8,13 @@ from pipeline.vault.layout import INDEX, LOCAL, LOG, Vault
 
 FOLDER = f"{LOCAL}/search"
 _FILE = f"{FOLDER}/index.sqlite"
-_VERSION = 1
+_VERSION = 2
 """Raise it when the tables or the tokens change."""
 _TOKENIZER = "porter unicode61 remove_diacritics 2 categories 'L* N* M*'"
 _TABLES = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value);
-CREATE TABLE IF NOT EXISTS sources (id INTEGER PRIMARY KEY, path TEXT UNIQUE, stamp, page, title, chars);
+CREATE TABLE IF NOT EXISTS sources (id INTEGER PRIMARY KEY, path TEXT UNIQUE, stamp, page, title, chars, digest);
 CREATE TABLE IF NOT EXISTS names (opening TEXT, name TEXT, source INTEGER);
 CREATE TABLE IF NOT EXISTS sections (id INTEGER PRIMARY KEY, source INTEGER, text TEXT);
 CREATE TABLE IF NOT EXISTS units (
@@ -66,7 +66,7 @@ def writing(vault: Vault) -> Iterator[sqlite3.Connection]:
     """One transaction, so that a killed build leaves the old index."""
     (vault.root / FOLDER).mkdir(parents=True, exist_ok=True)
     with closing(_connect(vault)) as db:
-        # Removed text must not stay behind in free pages. Readers are not to wait for a build.
+        # Removed passages must not stay behind in free pages. Readers are not to wait for a build.
         db.executescript("PRAGMA secure_delete = ON; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
         if _version(db) == 0:
             db.executescript(_TABLES)
@@ -83,8 +83,16 @@ def is_current(vault: Vault) -> bool:
     return False
 
 
-def mark_current(db: sqlite3.Connection, vault: Vault) -> None:
+def is_as_built(vault: Vault) -> bool:
+    """Whether it is current, and nothing but a build has written to it since."""
+    with suppress(NoIndex), reading(vault) as db:
+        return fact(db, "by") == "build"
+    return False
+
+
+def mark_current(db: sqlite3.Connection, vault: Vault, *, by_build: bool) -> None:
     set_fact(db, "wiki", _wiki_mark(vault))
+    set_fact(db, "by", "build" if by_build else "other")
 
 
 def fact(db: sqlite3.Connection, name: str) -> str | None:

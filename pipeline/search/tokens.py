@@ -8,8 +8,9 @@ from datetime import date
 from pipeline.core.words import FUNCTION_WORDS
 
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-_MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
-"""Vowel signs and accents, which are part of a word and yet no letters."""
+_ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u065f]")
+_MARKS = "\u0900-\u0963\u0966-\u0dff"
+"""Indic vowel signs, which are part of a word and yet no letters."""
 _TOKEN = re.compile(rf"(?P<run>[{_UNSPACED}]+)|(?:[^\W_{_UNSPACED}]|[{_MARKS}])+(?:\+\+|#(?!\w))?")
 _MONTHS = "January February March April May June July August September October November December".split()
 _ASKING = (FUNCTION_WORDS - {"may"}) | frozenset(
@@ -20,7 +21,9 @@ _ASKING = (FUNCTION_WORDS - {"may"}) | frozenset(
 def tokens(text: str) -> list[str]:
     """C, C++ and C# are three words. A script without spaces gives each character and each pair."""
     found: list[str] = []
-    for token in _TOKEN.finditer(unicodedata.normalize("NFKC", text).casefold()):
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text)))
+    for token in _TOKEN.finditer(text.casefold()):
         if run := token["run"]:
             found += (run[at : at + size] for at in range(len(run)) for size in (1, 2) if at + size <= len(run))
         else:

@@ -7,6 +7,7 @@ BACKENDS: tuple[BackendName, ...] = get_args(BackendName)
 Target = Literal["read", "summarize", "link", "index", "lint"]
 TARGETS: tuple[Target, ...] = get_args(Target)
 MAX_JOBS = 256
+SEARCH_CHARS = 8_000
 SECTION_CHARS, PART_CHARS = 5_000, 12_000
 SOURCE_FORMATS = {".md": "markdown", ".markdown": "markdown", ".rst": "rst", ".txt": "text", ".text": "text"}
 SOURCE_SUFFIXES = tuple(SOURCE_FORMATS)

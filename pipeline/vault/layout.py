@@ -32,6 +32,10 @@ ANSWER_SUFFIX = ".answer.json"
 MAX_SOURCE_BYTES = 20_000_000
 
 
+def is_web(source: str) -> bool:
+    return source.startswith(f"{WEB}/")
+
+
 @dataclass(frozen=True)
 class Vault:
     """Paths given to and by its methods are relative to the root, with forward slashes."""

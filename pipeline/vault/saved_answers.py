@@ -15,7 +15,11 @@ class Support:
     quote: Annotated[str, Field(pattern=r"\w")]
     source: str
     status: str
-    """As it was when the answer was given."""
+    sentences: str
+    """A hash of the whole sentences that the quote stands in."""
+    title: str
+    text_digest: str
+    """These two find a renamed source. Like the others, they are as when the answer was given."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +34,7 @@ class SavedAnswer:
     date: str
     model: str
     statements: Annotated[tuple[SavedStatement, ...], Field(min_length=1)]
-    missing: str = ""
+    partial: bool = False
 
 
 _RECORD = TypeAdapter(SavedAnswer)

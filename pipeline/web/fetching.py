@@ -21,6 +21,10 @@ class FetchFailed(BuildError):
     """The message says why, and does not repeat the URL."""
 
 
+class Unreachable(FetchFailed):
+    """It may work later."""
+
+
 @dataclass(frozen=True)
 class Fetched:
     url: str
@@ -48,7 +52,8 @@ def fetch(
                 return found
             target = target.join(found)
     except (httpx2.HTTPError, httpx2.InvalidURL, OSError, ValueError, zlib.error) as error:
-        raise FetchFailed(f"it could not be fetched ({error or type(error).__name__})") from error
+        failure = Unreachable if isinstance(error, httpx2.TransportError | OSError) else FetchFailed
+        raise failure(f"it could not be fetched ({error or type(error).__name__})") from error
     raise FetchFailed(f"it redirects more than {MAX_REDIRECTS} times")
 
 
@@ -85,7 +90,8 @@ def _get(url: httpx2.URL, deadline: float, max_bytes: int, *, trusted: bool) -> 
         if response.has_redirect_location:
             return response.headers["location"]
         if not response.is_success:
-            raise FetchFailed(f"the server answered {response.status_code} {response.reason_phrase}")
+            failure = Unreachable if response.is_server_error or response.status_code == 429 else FetchFailed
+            raise failure(f"the server answered {response.status_code} {response.reason_phrase}")
         data = _body(response, deadline, max_bytes)
     media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
     return Fetched(str(url.copy_with(userinfo=b"")), media_type, response.charset_encoding or "", data)

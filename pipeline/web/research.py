@@ -9,12 +9,15 @@ from urllib.parse import urlsplit
 from pydantic import TypeAdapter, ValidationError
 
 from pipeline.backends.line import Line
+from pipeline.core.digests import digest
+from pipeline.core.errors import BuildError
 from pipeline.core.secrets import redact
-from pipeline.core.words import shorten, terms
+from pipeline.core.words import shorten, terms, words
 from pipeline.model.asking import JudgePage
 from pipeline.model.searching import PAGE_TOKENS, WebPage
 from pipeline.pages import safe
 from pipeline.pages.names import slug
+from pipeline.pages.ownership import FRONT_MATTER, decode
 from pipeline.pages.page import dump
 from pipeline.read.fetched import read_fetched
 from pipeline.read.sources import Skipped, Unreadable
@@ -22,7 +25,7 @@ from pipeline.search.passages import cut_passages
 from pipeline.summarize.align import Aligner
 from pipeline.vault.layout import ASKED, QUESTIONS, WEB, Vault
 from pipeline.vault.settings import Settings
-from pipeline.web.fetching import FetchFailed, fetch
+from pipeline.web.fetching import FetchFailed, Unreachable, fetch
 from pipeline.web.gaps import Gap, mark_tried
 from pipeline.web.leads import find_leads
 
@@ -49,7 +52,7 @@ def research(
     vault: Vault, settings: Settings, line: Line, gap: Gap, context: tuple[str, ...], result: Researched
 ) -> None:
     """Fills in `result` as it goes. Raises BuildError if a call or the search fails; the gap then stays untried."""
-    known, looks = _saved_urls(vault), 0
+    known, looks, outages, is_retry = _saved_pages(vault), 0, 0, vault.is_file(_leads_file(gap))
     for lead in _leads(vault, settings, line, gap):
         if len(result.saved) == settings.web.max_pages or looks == _LOOKS_PER_PAGE * settings.web.max_pages:
             break
@@ -58,12 +61,17 @@ def research(
             looks += 1
             page = _own_text(lead, settings)
             _admit(page.url, settings, known)
+            if (mark := digest(words(page.text))) in known:
+                raise _Rejected(f"its text is in {WEB}/ already")
             _judge(page, gap, context, line, settings)
         except (_Rejected, FetchFailed, Skipped, Unreadable) as reason:
+            outages += isinstance(reason, Unreachable)
             result.rejected.append({"url": redact(lead.url), "reason": str(reason)})
         else:
             result.saved.append(_save(vault, page, gap))
-            known.add(page.url)
+            known |= {page.url, mark}
+    if outages and not result.saved and not is_retry:
+        raise BuildError("a page could not be reached; the next run tries it once more, with no new search")
     mark_tried(vault, gap)
     vault.remove(_leads_file(gap))
 
@@ -122,7 +130,7 @@ def _excerpts(text: str, gap: Gap, room: int) -> str:
     if len(text) <= room:
         return text
     wanted, kept = terms(gap.words), []
-    spans = list(cut_passages(text))
+    spans = cut_passages(text)
     for start, stop in spans[:2] + sorted(spans[2:], key=lambda span: -len(wanted & terms(text[span[0] : span[1]]))):
         if (room := room - (stop - start + 2)) < 0:
             break
@@ -137,8 +145,10 @@ def _save(vault: Vault, page: WebPage, gap: Gap) -> str:
     return vault.add(f"{WEB}/{slug(page.title)}", ".md", f"---\n{head}---\n\n{safe.inert(page.text).strip()}\n")
 
 
-def _saved_urls(vault: Vault) -> set[str]:
-    heads = (
-        vault.read_bytes(path)[:4_000].decode(errors="replace") for path in vault.files(WEB) if vault.is_file(path)
-    )
-    return {found[1] for head in heads if (found := re.search(r"(?m)^source: ['\"]?([^\s'\"]+)", head))}
+def _saved_pages(vault: Vault) -> set[str]:
+    """The address of each, and a hash of its words."""
+    known = set()
+    for path in (path for path in vault.files(WEB) if path.endswith(".md") and vault.is_file(path)):
+        text = decode(vault.read_bytes(path))
+        known |= {digest(words(FRONT_MATTER.sub("", text))), *re.findall(r"(?m)^source: ['\"]?([^\s'\"]+)", text)[:1]}
+    return known
