@@ -97,6 +97,11 @@ def test_what_a_server_sends_is_read_by_its_type_and_charset():
         read_fetched(b"\0\0", "video/mp4")
 
 
+def test_a_fetched_page_that_mentions_the_private_tag_is_whole_and_holds_no_key():
+    page = read_fetched(f"<p>Write &lt;private&gt; before {TOKEN} to hide it.</p>".encode(), "text/html")
+    assert text_of(read("a.md", page.text)).endswith("private> before [redacted] to hide it.")
+
+
 def test_word_documents_and_books_are_cited_by_heading():
     source = read("a.docx", samples.docx(("Heading1", "Smithing"), ("Heading2", "Tools"), "The Anvil is heavy."))
     assert (source.header.title, where(source, "The Anvil")) == ("Smithing", ("Tools", ""))

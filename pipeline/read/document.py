@@ -1,5 +1,6 @@
 """What a converter makes of a file: text, what the file says about itself, and the place of each line."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
@@ -36,7 +37,7 @@ class Document:
 def assemble(
     pieces: Iterable[tuple[str, str]], fields: dict[str, str] | None = None, warnings: Iterable[str] = ()
 ) -> Document:
-    """From places and their texts, each of which starts a line. Secrets are taken out here, for every format."""
+    """From places and their texts, each of which starts a line."""
     lines: list[str] = []
     marks: list[tuple[int, str]] = []
     size = 0
@@ -46,10 +47,22 @@ def assemble(
         if place != (marks[-1][1] if marks else ""):
             marks.append((len(lines), place))
         lines += tidy(text).split("\n")
-    stated = {name: one_line(redact(tidy(value))) for name, value in (fields or {}).items() if value.strip()}
-    original = "\n".join(lines)
-    document = Document(lines, marks, stated, warnings=list(warnings))
-    if (text := redact(original)) == original:
-        return document
-    said = [*document.warnings, *[UNCLOSED_PRIVATE] * has_unclosed_private(original)]
-    return replace(document, lines=text.split("\n"), warnings=said, secret_lines=secret_lines(original))
+    stated = {name: one_line(tidy(value)) for name, value in (fields or {}).items() if value.strip()}
+    return Document(lines, marks, stated, warnings=list(warnings))
+
+
+def without_secrets(document: Document, *, is_public: bool = False) -> Document:
+    """In a stranger's public page, `<private>` is only a word. It is broken, so that no later reading obeys it."""
+
+    def meant(text: str) -> str:
+        return re.sub("(?i)<(?=private>)", "<\u2060", text) if is_public else text
+
+    original = meant(document.text)
+    text = redact(original)
+    return replace(
+        document,
+        lines=text.split("\n"),
+        fields={name: redact(meant(value)) for name, value in document.fields.items()},
+        warnings=[*document.warnings, *[UNCLOSED_PRIVATE] * has_unclosed_private(original)],
+        secret_lines=secret_lines(original) if text != original else [],
+    )

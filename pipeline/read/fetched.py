@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pipeline.read.convert import convert
 from pipeline.read.decoding import Skipped, decode
-from pipeline.read.document import assemble
+from pipeline.read.document import assemble, without_secrets
 
 
 @dataclass(frozen=True)
@@ -21,11 +21,11 @@ class WebPage:
 def read_fetched(data: bytes, media_type: str, charset: str = "") -> WebPage:
     """For HTML, PDF and plain text. Raises Skipped or Unreadable, with the reason."""
     if data.startswith(b"%PDF-") or media_type == "application/pdf":
-        document = convert(".pdf", data)
+        document = convert(".pdf", data, is_public=True)
     elif "html" in media_type or re.match(rb"(?i)\s*<(?:!doctype html|html)", data[:1000]):
-        document = convert(".html", data, charset)
+        document = convert(".html", data, charset, is_public=True)
     elif media_type.startswith("text/") or not media_type:
-        document = assemble([("", decode(data, charset)[0])])
+        document = without_secrets(assemble([("", decode(data, charset)[0])]), is_public=True)
     else:
         raise Skipped(f"it is {media_type}, and not HTML, PDF or text")
     if not re.search(r"(?m)^(?!#+ ).*?\w", document.text):

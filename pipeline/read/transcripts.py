@@ -7,7 +7,7 @@ from itertools import pairwise
 from pipeline.model.jobs import Job, ask
 from pipeline.model.requests import Picture
 from pipeline.model.transcribing import Transcribe
-from pipeline.read.document import Document, assemble
+from pipeline.read.document import Document, assemble, without_secrets
 
 MAX_PICTURES = 1_000
 
@@ -19,7 +19,7 @@ def transcribe(path: str, document: Document, pictures: Sequence[Picture]) -> Jo
     if len(given) < len(answers):
         return None
     texts = {number: answer.reply.transcript.strip() for number, answer in zip(document.unread, given, strict=True)}
-    whole = assemble(_pages(document, texts), document.fields, document.warnings)
+    whole = without_secrets(assemble(_pages(document, texts), document.fields, document.warnings))
     whole = replace(whole, transcriber=given[0].maker, secret_lines=document.secret_lines)
     return whole, all(answer.entry for answer in given)
 

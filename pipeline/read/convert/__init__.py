@@ -3,17 +3,20 @@
 from importlib import import_module
 
 from pipeline.read.convert.isolation import guarded, isolated
-from pipeline.read.document import Document
+from pipeline.read.document import Document, without_secrets
 from pipeline.vault.formats import BINARY, KINDS
 
 _SMALL_BYTES = 1_000_000
 """A text of this size can do no harm, and is not worth a process of its own."""
 
 
-def convert(suffix: str, data: bytes, *hints: str) -> Document:
-    """Raises Skipped or Unreadable. `hints` go to the converter: for HTML, the charset that a server named."""
+def convert(suffix: str, data: bytes, *hints: str, is_public: bool = False) -> Document:
+    """Less its secrets. Raises Skipped or Unreadable.
+
+    `hints` go to the converter: for HTML, the charset that a server named.
+    """
     run = isolated if KINDS[suffix] in BINARY or len(data) > _SMALL_BYTES else guarded
-    return run(_convert, suffix, data, *hints) if data.strip() else Document([])
+    return run(_convert, suffix, data, is_public, *hints) if data.strip() else Document([])
 
 
 def pictures(suffix: str, data: bytes, pages: list[int]) -> list[tuple[str, bytes]]:
@@ -21,9 +24,9 @@ def pictures(suffix: str, data: bytes, pages: list[int]) -> list[tuple[str, byte
     return isolated(_pictures, suffix, data, pages)
 
 
-def _convert(suffix: str, data: bytes, *hints: str) -> Document:
+def _convert(suffix: str, data: bytes, is_public: bool, *hints: str) -> Document:
     document: Document = import_module(f"{__name__}.{KINDS[suffix]}").convert(data, suffix, *hints)
-    return document
+    return without_secrets(document, is_public=is_public)
 
 
 def _pictures(suffix: str, data: bytes, pages: list[int]) -> list[tuple[str, bytes]]:

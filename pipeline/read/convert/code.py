@@ -7,6 +7,7 @@ from dataclasses import replace
 from pygments.lexer import Lexer
 from pygments.lexers import TextLexer, find_lexer_class_for_filename
 
+from pipeline.core.secrets import redact
 from pipeline.read.decoding import Skipped, decode
 from pipeline.read.document import Document, assemble
 
@@ -23,7 +24,8 @@ def convert(data: bytes, suffix: str) -> Document:
     lexer = (find_lexer_class_for_filename(f"file{suffix}") or TextLexer)()
     document = assemble([("", text)], warnings=warnings)
     language = "" if isinstance(lexer, TextLexer) else lexer.name
-    return replace(document, marks=list(_definitions(document.lines, lexer)), language=language or suffix[1:].upper())
+    marks = list(_definitions(redact(document.text).split("\n"), lexer))  # a private passage names none
+    return replace(document, marks=marks, language=language or suffix[1:].upper())
 
 
 def _definitions(lines: list[str], lexer: Lexer) -> Iterator[tuple[int, str]]:
