@@ -5,6 +5,8 @@ import re
 import traceback
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
+from functools import cache
+from types import CodeType
 from typing import Any
 
 from jinja2 import FunctionLoader, StrictUndefined, Template, TemplateSyntaxError, meta, nodes
@@ -61,12 +63,8 @@ class Prompts:
         self._texts = {path: _read(vault, path) for path in (RULEBOOK, *map(template_path, REQUESTS))}
         self._own = {path for path in self._texts if (vault.root / path).exists()}
         self._rules, self.warnings = parse_rules(self._texts[RULEBOOK])
-        # Sandboxed, because a cloned vault's templates are someone else's code.
-        self._jinja = SandboxedEnvironment(
-            loader=FunctionLoader(lambda path: (self._texts[path], path, None) if path in self._texts else None),
-            undefined=StrictUndefined,
-            trim_blocks=True,
-            finalize=lambda value: re.sub(r"<(?=/?material)", "< ", value) if isinstance(value, str) else value,
+        self._jinja = _sandbox(
+            FunctionLoader(lambda path: (self._texts[path], path, None) if path in self._texts else None)
         )
         self._templates = {request.name: self._compile(request) for request in REQUESTS}
 
@@ -109,21 +107,35 @@ class Prompts:
         return {name: self._rules[name] for name in request.rules}
 
     def _compile(self, request: type[Request[Any]]) -> Template:
-        path = template_path(request)
-        try:
-            tree = self._jinja.parse(self._texts[path])
-            unknown = meta.find_undeclared_variables(tree)
-        except TemplateSyntaxError as error:
-            raise UsageError(f"{path}:{error.lineno}: {error.message} {_restore(path)}") from error
-        known = {field.name for field in fields(request)} - {"about", "picture"} | {"rules"}
-        for name in tree.find_all(nodes.Name):
-            if name.name in unknown - known:
-                raise UsageError(
-                    f"{path}:{name.lineno}: there is no variable `{name.name}`. {suggest(name.name, known)}"
-                )
-        if not unknown - {"rules"} and known - {"rules"}:
-            raise UsageError(f"{path}:1: the template shows the model nothing of the request. {_restore(path)}")
-        return self._jinja.get_template(path)
+        code = _checked_code(request, self._texts[template_path(request)])
+        return self._jinja.template_class.from_code(self._jinja, code, self._jinja.make_globals(None))
+
+
+def _sandbox(loader: FunctionLoader | None) -> SandboxedEnvironment:
+    """Sandboxed, because a cloned vault's templates are someone else's code."""
+    return SandboxedEnvironment(
+        loader=loader,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        finalize=lambda value: re.sub(r"<(?=/?material)", "< ", value) if isinstance(value, str) else value,
+    )
+
+
+@cache
+def _checked_code(request: type[Request[Any]], text: str) -> CodeType:
+    path, jinja = template_path(request), _sandbox(None)
+    try:
+        tree = jinja.parse(text)
+        unknown = meta.find_undeclared_variables(tree)
+    except TemplateSyntaxError as error:
+        raise UsageError(f"{path}:{error.lineno}: {error.message} {_restore(path)}") from error
+    known = {field.name for field in fields(request)} - {"about", "picture"} | {"rules"}
+    for name in tree.find_all(nodes.Name):
+        if name.name in unknown - known:
+            raise UsageError(f"{path}:{name.lineno}: there is no variable `{name.name}`. {suggest(name.name, known)}")
+    if not unknown - {"rules"} and known - {"rules"}:
+        raise UsageError(f"{path}:1: the template shows the model nothing of the request. {_restore(path)}")
+    return jinja.compile(tree, path, path)
 
 
 def _read(vault: Vault, path: str) -> str:
