@@ -58,7 +58,7 @@ def test_a_doubtful_pair_is_one_page_if_the_model_says_so_and_is_asked_once(name
 def test_the_settings_merge_separate_and_ignore_names(vault, name):
     vault.edit("wikimake.toml", "merge = []", 'merge = [["PostgreSQL", "the elephant"]]')
     vault.edit("wikimake.toml", "separate = []", 'separate = [["Apple", "apples"]]')
-    vault.edit("wikimake.toml", "ignore = []", 'ignore = ["chapters"]')
+    vault.edit("wikimake.toml", '[]    # ["Chapter"]', '["chapters"] #')
     pages = name("Elephants", "elephant", "PostgreSQL", "Apple", "apples", "Chapter")
     assert sorted(page["title"] for page in pages.values()) == ["Apple", "Apples", "PostgreSQL"]
     assert pages["postgresql.md"].content.count("](../sources/") > 9
@@ -89,5 +89,5 @@ def test_sources_with_one_file_name_get_stable_pages(vault):
 def test_a_topic_with_too_few_claims_stays_on_its_source_page_and_is_not_linked(vault):
     vault.write("raw/a.md", "The Anvil is made of cast iron. The Anvil stands by the Forge.")
     vault.build()
-    assert list(vault.pages()) == ["wiki/index.md", "wiki/sources/a.md"]
+    assert list(vault.pages()) == ["wiki/index.md", "wiki/overview.md", "wiki/sources/a.md"]
     vault.check()
