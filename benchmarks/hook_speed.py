@@ -13,12 +13,15 @@ from datetime import date, timedelta
 from pathlib import Path
 from random import Random
 from statistics import median
+from unittest import mock
 
+from pipeline.backends import Backends
 from pipeline.memory.lock import worker_lock
+from pipeline.model.backend import Response
 from pipeline.vault import layout
 from tests import corpus
 from tests.driver import REPOSITORY, Vault
-from tests.fake_server import FakeServer
+from tests.fake_server import FakeServer, Seen
 
 RUNS = 15
 
@@ -37,8 +40,13 @@ def fill(vault, server, sources):
             task = f"Todo: check the {corpus.word(random)} beside the {corpus.word(random)}."
             entries.append(f"### Session ({hour}:00)\n\n**Project:** {project}\n\n{decision}\n\n{task}\n")
         vault.write(f"raw/daily/{day}.md", "\n".join([f"# Daily log: {day}\n", *entries]))
-    vault.edit("wikimake.toml", "day = 30", "day = 10000")
-    vault.build("--max-cost", "10000")
+
+    def send(_, call):
+        seen = Seen(call.request.name, "", call.system, call.user, call.chars)
+        return Response(json.dumps(server.model.reply(seen)))
+
+    with mock.patch.object(Backends, "send", send):  # the SDK would take most of the time, and is not measured
+        vault.build("--jobs", "1")
     return decision, corpus.document(random, headings=20, topics=topics)
 
 
