@@ -71,7 +71,7 @@ def test_a_decision_made_in_one_conversation_is_in_the_request_that_the_next_one
     assert [
         logs(vault).count(f"Noted: {said}") for said in (DECISION, "We decided to retry", "We decided to fork")
     ] == [1] * 3
-    assert logs(vault).count("### Session") == 3
+    assert logs(vault).count("Noted:") == 3
     assert not any("Noted:" in seen.user for seen in server.take() if seen.fields == ("notes", "context"))
 
 
