@@ -103,15 +103,17 @@ def _rules(vault: Vault) -> Iterator[str]:
 
 def _claims(db: sqlite3.Connection | None, project: str, *kinds: str) -> Iterator[str]:
     """Newest first: the project's, then those of the user's own logs and notes that name no project."""
-    sql = (
-        "SELECT text, max(date) AS date, status FROM units JOIN sources ON sources.id = source "
-        f"WHERE kind IN ({', '.join('?' * len(kinds))}) AND project = ? AND status IN ('current', 'disputed') "
-        f"AND (project != '' OR path LIKE '{DAILY}/%' OR path LIKE '{RAW}/notes/%') "
-        f"GROUP BY text ORDER BY 2 DESC, max(time) DESC LIMIT {_MOST_CLAIMS}"
-    )
-    if db:
-        for owner in (project, ""):
-            yield from map(claim_line, db.execute(sql, [*kinds, owner]).fetchall())
+    of_user = f"AND (SELECT path LIKE '{DAILY}/%' OR path LIKE '{RAW}/notes/%' FROM sources WHERE id = source)"
+    shown = set()
+    for owner, only in ((project, ""), ("", of_user)):
+        sql = (
+            f"SELECT text, date, status FROM units WHERE kind IN ({', '.join('?' * len(kinds))}) AND project = ? "
+            f"AND status IN ('current', 'disputed') {only} ORDER BY date DESC, time DESC LIMIT {_MOST_CLAIMS}"
+        )
+        for claim in db.execute(sql, [*kinds, owner]).fetchall() if db else ():
+            if claim["text"] not in shown:
+                shown.add(claim["text"])
+                yield claim_line(claim)
 
 
 def _entry_lines(vault: Vault, project: str) -> Iterator[str]:
@@ -137,14 +139,18 @@ def _index_lines(vault: Vault, project: str, db: sqlite3.Connection | None) -> I
 
 
 def _owners(db: sqlite3.Connection, page: str, project: str) -> tuple[bool, bool]:
-    """Whether the page rests on anything that this project may see, and on anything of another project's."""
-    on_page = (
-        "SELECT project FROM mentions JOIN units ON units.id = unit WHERE mentions.page = :page "
-        "UNION ALL SELECT project FROM units WHERE source = (SELECT id FROM sources WHERE page = :page)"
-    )
-    sql = f"SELECT DISTINCT project IN (:project, '') FROM ({on_page} LIMIT 500)"
-    kinds = {row[0] for row in db.execute(sql, {"page": page, "project": project})}
-    return 1 in kinds or not kinds, 0 in kinds or page.startswith(f"{WIKI}/connections/")
+    """Whether this project may see the page, and whether it may rest on anything of another project's."""
+    if page.startswith(f"{WIKI}/sources/"):
+        on_page = "units WHERE source = (SELECT id FROM sources WHERE page = :page)"
+    else:
+        on_page = "mentions JOIN units ON units.id = unit WHERE mentions.page = :page"
+
+    def has(test: str) -> bool:
+        sql = f"SELECT 1 FROM {on_page} AND project {test} (:project, '') LIMIT 1"
+        return bool(db.execute(sql, {"page": page, "project": project}).fetchone())
+
+    others = has("NOT IN")
+    return not others or has("IN"), others or page.startswith(f"{WIKI}/connections/")
 
 
 def _text_of(vault: Vault, path: str) -> str:
