@@ -136,6 +136,8 @@ class Claim:
     """The model that extracted it."""
     locator: str = ""
     """Its page, time, row, cell or line, where `place` is its heading."""
+    section: int = 0
+    """The index of its section in the source. Unlike `position`, it orders nothing."""
 
     @property
     def order(self) -> tuple[str, str, str, tuple[int, int], str]:

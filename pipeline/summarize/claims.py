@@ -52,6 +52,7 @@ def check_claims(source: Source, index: int, answer: Answer[Extraction]) -> tupl
             position=(index if header.title else 0, start),
             maker=answer.maker,
             locator=section.locator_at(start),
+            section=index,
         )
         claims.setdefault(claim.id, claim)
     return sorted(claims.values(), key=lambda claim: claim.order), dropped
