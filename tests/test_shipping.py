@@ -47,7 +47,7 @@ def test_a_vault_of_each_format_opens_whole_with_no_call(tmp_path, vault_format)
     vault = copy_vault(vault_format, tmp_path / "old")
     paths = vault.pages().keys()
     result = vault.build("--frozen")
-    assert result["rescued"] == [] and vault.pages().keys() == paths
+    assert result["rescued"] == [] and vault.pages().keys() == paths | {"wiki/overview.md"}
     assert "Ask the wardens" in vault.text()
     vault.check()
 

@@ -79,7 +79,7 @@ class Answers:
     def still_hold(self, entries: Iterable[str]) -> bool:
         """Whether the cache would answer with these entries again. If so, they count as used."""
         wanted = list(entries)
-        if not all((hit := self._cache.get(key_of(entry))) and hit[0] == entry for entry in wanted):
+        if not all(self._cache.answers_with(entry) for entry in wanted):
             return False
         for entry in wanted:
             self._use(entry)

@@ -15,6 +15,7 @@ from pipeline.build.last_build import GoodBuild, last_good_build, record_good_bu
 from pipeline.build.lock import locked
 from pipeline.build.progress import Progress
 from pipeline.build.report import Report
+from pipeline.build.untouched import record_untouched, take_mark
 from pipeline.core.errors import INTERRUPTED, BuildError, describe, printable
 from pipeline.link.statements import Statement
 from pipeline.lint.expected import Expected, load_expected, save_expected
@@ -27,6 +28,7 @@ from pipeline.pages.names import NameRecords
 from pipeline.pages.pen import Style
 from pipeline.pages.shelf import Shelf
 from pipeline.vault.choices import TARGETS, Target
+from pipeline.vault.finding import folder_path
 from pipeline.vault.fingerprint import cache_digest, inputs_digest, wiki_digest
 from pipeline.vault.layout import CACHE, WIKI, Vault
 from pipeline.vault.settings import Settings, load_settings
@@ -42,11 +44,13 @@ class Mode:
     """Whether lint's own requests may be sent."""
     catalogs: bool = False
     """Whether the search index is updated though no page is written."""
+    thorough: bool = False
+    """Whether every page is made again, though it cannot have changed."""
 
 
 BUILD, FROZEN, MEND = Mode("call", writes=True), Mode("fail", writes=True), Mode("pass", writes=True)
 DRY_RUN, SURVEY, DEEP = Mode("guess", writes=False), Mode("pass", writes=False), Mode("pass", writes=False, deep=True)
-REINDEX = Mode("pass", writes=False, catalogs=True)
+REINDEX, TRACE = Mode("pass", writes=False, catalogs=True), Mode("pass", writes=False, thorough=True)
 
 
 class Session:
@@ -70,6 +74,7 @@ class Session:
         """The converted texts in the cache that sources were read from."""
         self._held = ExitStack()
         self._inputs = ""
+        self._last: GoodBuild | None = None
         self._source_warnings: list[str] = []
 
     def begin(self, *, resume: bool = True) -> None:
@@ -115,7 +120,7 @@ class Session:
             report.input_tokens = round(budget.used.input + budget.used.saved)
             report.output_tokens = round(budget.used.output)
         with self._held, self.guarded():
-            if self.expected and not self.halted and not self.settled:
+            if self.expected and not self.halted:
                 self._remember(self.expected)
         for line in report.problems():
             self.progress.say(line)
@@ -161,7 +166,7 @@ class Session:
     def _resume_last_build(self) -> bool:
         """If the vault is exactly as the last good build left it, take that build's results for this one's."""
         # A survey is run for what only the stages can tell, such as which cache entries are in use.
-        last = None if self.mode in (SURVEY, DEEP, REINDEX) else last_good_build(self.vault)
+        last = self._last = None if self.mode in (SURVEY, DEEP, REINDEX, TRACE) else last_good_build(self.vault)
         if not last or not last.fingerprint.startswith(self._inputs):
             return False
         state = self._state()
@@ -184,17 +189,26 @@ class Session:
         return self._inputs + cache_digest(self.vault) if unchanged else ""
 
     def _remember(self, expected: Expected) -> None:
-        if state := self._state():
+        is_good = self.mode.writes and not (self.report.failed or expected.uncompiled or expected.waiting)
+        sources = self.settings.sources
+        folders = [path for name in sources.folders if (path := folder_path(name)) is not None]
+        # Before the contents are hashed, so that a change between the two shows in the mark.
+        mark = take_mark(self.vault, folders) if is_good and not sources.follow_links else ""
+        if (state := self._state()) and not self.settled:
             save_expected(self.vault, state, expected)
-        if self.mode.writes and not (self.report.failed or expected.uncompiled or expected.waiting):
-            build = GoodBuild(
+        if is_good and not self.settled:
+            self._last = GoodBuild(
                 finished=datetime.now().astimezone().isoformat(timespec="seconds"),
                 fingerprint=state and state + wiki_digest(self.vault),
                 counts={name: getattr(self.report, name) for name in _COUNTS} | {"cached": len(self.answers.used)},
                 skipped={path.encode(errors="replace").decode(): why for path, why in self.report.skipped.items()},
                 warnings=self._source_warnings,
             )
-            record_good_build(self.vault, build)
+            record_good_build(self.vault, self._last)
+        if mark and state and (last := self._last) and last.fingerprint == state + wiki_digest(self.vault):
+            report = Report(skipped=last.skipped, warnings=[*self.prompts.warnings, *last.warnings])
+            vars(report).update(last.counts)
+            record_untouched(self.vault, mark, folders, report)
 
     def _drain(self) -> None:
         self.interrupted.set()

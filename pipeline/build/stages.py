@@ -5,13 +5,15 @@ from dataclasses import replace
 from pipeline.build.memo import Memos
 from pipeline.build.publish import publish
 from pipeline.build.reading import Reading
+from pipeline.build.recalling import Recalling
 from pipeline.build.session import Session
 from pipeline.build.steps import Step, Wave, Waves
 from pipeline.core.errors import UsageError
 from pipeline.index.indexes import index_pages
 from pipeline.index.overview import overview_page
 from pipeline.link.answers import revive
-from pipeline.link.linker import plan_pages, write_pages
+from pipeline.link.linker import plan_pages
+from pipeline.link.refresh import refresh_pages
 from pipeline.link.render import render_pages
 from pipeline.lint.checks import lint_vault
 from pipeline.lint.deep import look_deep
@@ -24,8 +26,10 @@ from pipeline.pages.questions import open_questions
 from pipeline.search import store
 from pipeline.search.catalog import answer_entries, source_entries, update_index
 from pipeline.summarize.summaries import Summarized, summarize_source
-from pipeline.vault.layout import WIKI
+from pipeline.vault.layout import REPLIES, WIKI
 from pipeline.vault.saved_answers import load_answers
+
+_DEEP_REPLIES = tuple(f"{REPLIES}/{kind.name}/" for kind in DEEP_REQUESTS)
 
 
 class Stages:
@@ -46,9 +50,10 @@ class Stages:
 
     def summarize(self) -> Waves[None]:
         session = self._session
+        self._recalling = Recalling(session)
         memos = Memos(session.vault, "summarize", Summarized)
         recipe = session.prompts.digest_of(Extract, RollUp)
-        paths = {
+        paths = self._memos = {
             path: memos.path(self._reading.read_from[path], recipe, str(self._limit)) for path in self._reading.sources
         }
         found = {path: memos.load(memo) for path, memo in paths.items()}
@@ -70,14 +75,22 @@ class Stages:
 
     def link(self) -> Waves[None]:
         session, on_miss = self._session, self._session.mode.on_miss
-        plan = plan_pages(self._summarized, session.settings.topics, session.names, self._limit)
+        # Deep lint's verdicts are found by the statements of every page, and a kept page's are not known.
+        self._is_deep = session.mode.deep or any(path.startswith(_DEEP_REPLIES) for path in session.cache.paths)
+        self._recall = self._recalling.recall(self._summarized, self._memos, afresh=self._is_deep)
+        plan = plan_pages(self._summarized, session.settings.topics, session.names, self._limit, self._recall)
         self._linked = yield from session.answers.run("link", plan, on_miss)
-        yield from session.answers.run("link", write_pages(self._linked, session.names, self._limit), on_miss)
         saved = load_answers(session.vault, session.warn_of_source)
         self._answers, self._lapsed = revive(saved, self._reading.sources, self._linked, session.shelf)
-        self._pages, session.statements = render_pages(self._linked, session.style, self._answers)
+        job = refresh_pages(
+            self._linked, session.names, session.style, self._answers, self._recall, session.shelf.bytes_at, self._limit
+        )
+        pages = yield from session.answers.run("link", job, on_miss)
+        self._pages, session.statements = pages.made + pages.kept, pages.statements
         session.report.pages = len(self._pages)
-        yield from publish(session, "link", ((page.path, page) for page in self._pages))
+        yield from publish(session, "link", ((page.path, page) for page in pages.made))
+        if session.mode.writes:
+            self._recalling.save(self._recall)
 
     def index(self) -> Waves[None]:
         session = self._session
@@ -106,7 +119,7 @@ class Stages:
         yield Wave("lint", [Step("vault", check)])
 
     def _catalog(self) -> None:
-        entries = source_entries(self._reading.sources, self._reading.read_from, self._linked)
+        entries = source_entries(self._reading.sources, self._recall.marks, self._linked)
         names, session = [gap.names[0] for gap in self._gaps], self._session
         update_index(session.vault, entries | answer_entries(self._answers), names, by_build=session.mode.writes)
 
@@ -126,7 +139,7 @@ class Stages:
         """Keep for lint what is known now that everything is linked, and would be slow to work out again."""
         session = self._session
         expected = review(self._linked, pages, session.answers.owed, self._reading.unreadable, session.settings)
-        if session.mode.deep or any(f"/{kind.name}/" in path for path in session.cache.paths for kind in DEEP_REQUESTS):
+        if self._is_deep:
             job = look_deep(self._linked, session.statements, self._limit)
             expected.remarks += yield from session.answers.run("lint", job, "call" if session.mode.deep else "pass")
         expected.remarks += [

@@ -3,7 +3,7 @@
 import argparse
 import json
 
-from pipeline.cli.options import Command, with_json, within
+from pipeline.cli.options import Command, say, with_json, within
 from pipeline.core.errors import printable, suggest
 from pipeline.core.words import count
 from pipeline.vault.choices import BACKENDS, MAX_JOBS, TARGETS
@@ -29,12 +29,20 @@ def declare(command: Command) -> None:
 
 
 def _build(options: argparse.Namespace) -> int:
+    from pipeline.build.untouched import report_if_untouched
+
+    vault, is_plain = Vault.find(options.vault), not (options.dry_run or options.backend or options.batch)
+    if is_plain and options.targets in ([], ["index"]) and (report := report_if_untouched(vault)):
+        for line in (*(f"warning: {warning}" for warning in report.warnings), *report.problems()):
+            say(line)
+        print(json.dumps(report.as_json()) if options.json else report.summary())
+        return 0
     from pipeline.build.session import BUILD, DRY_RUN, FROZEN, Mode
     from pipeline.commands import building
 
     mode = FROZEN if options.frozen else DRY_RUN if options.dry_run else BUILD
     session = building.build(
-        Vault.find(options.vault),
+        vault,
         options.targets,
         Mode(mode.on_miss, writes=not options.dry_run),
         backend=options.backend,

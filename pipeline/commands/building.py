@@ -83,7 +83,7 @@ def collect_garbage(vault: Vault, *, dry_run: bool = False) -> tuple[Session, li
                 *unused,
                 *(
                     path
-                    for stage in ("read", "summarize", "lint", "asked", "search")
+                    for stage in ("read", "summarize", "link", "lint", "asked", "search")
                     for path in vault.files(f"{LOCAL}/{stage}")
                 ),
             ):

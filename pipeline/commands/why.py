@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from pipeline.build.session import SURVEY
+from pipeline.build.session import TRACE
 from pipeline.commands.building import build
 from pipeline.core.errors import Halted, UsageError
 from pipeline.core.markup import plain
@@ -20,7 +20,7 @@ from pipeline.vault.layout import PROMPTS, WIKI, Vault
 def why(vault: Vault, name: str) -> dict[str, Any]:
     notes = Notes(vault, is_vault=True)
     path = _find_page(vault, notes, name)
-    session = build(vault, mode=SURVEY)
+    session = build(vault, mode=TRACE)
     if session.halted or session.expected is None:
         raise Halted(session.exit_code)
     citations = Citations(vault, notes)

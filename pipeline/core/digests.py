@@ -3,10 +3,12 @@
 import hashlib
 import json
 
+_ENCODE = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
+
 
 def digest(*values: object, length: int = 32) -> str:
     """Hash JSON values."""
-    return digest_bytes(json.dumps(values, sort_keys=True, separators=(",", ":")).encode(), length)
+    return digest_bytes(_ENCODE(values).encode(), length)
 
 
 def digest_bytes(data: bytes, length: int = 32) -> str:

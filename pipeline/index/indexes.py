@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from itertools import takewhile
 
 from pipeline.core.digests import digest
@@ -9,7 +10,7 @@ from pipeline.core.runs import Rank, cut_into_runs
 from pipeline.core.words import shorten
 from pipeline.pages import safe
 from pipeline.pages.names import Named, slug
-from pipeline.pages.page import Page, UserParts
+from pipeline.pages.page import Page
 from pipeline.pages.pen import Pen, Style
 from pipeline.pages.templating import fill
 from pipeline.vault.layout import INDEX, WIKI
@@ -19,6 +20,7 @@ _SUB_INDEX_CHARS = 7_200
 _RANGES_ON_ROOT_CHARS = 4_800
 """Beyond this the longest list moves a level down. The main topics get the rest of the root."""
 _MAIN_TOPICS = 24
+_hashed = lru_cache(maxsize=1 << 16)(digest)
 _KINDS = {
     "concept": "Concepts",
     "entity": "Entities",
@@ -41,7 +43,11 @@ class _Entry:
     """The weights and titles of the pages that best tell a reader what it covers."""
 
     def line(self, pen: Pen) -> str:
-        return f"* {pen.link(self.named)}" + (f" - {safe.inline(self.description)}" if self.description else "")
+        return f"* {pen.link(self.named)}{self._tail}"
+
+    @cached_property
+    def _tail(self) -> str:
+        return f" - {safe.inline(self.description)}" if self.description else ""
 
 
 def index_pages(
@@ -71,9 +77,9 @@ def index_pages(
             {"okf_version": "0.2"},
             fill("index", title=pen.label("Index"), intro=intro, sections=listed),
         )
-        return page if len(page.text(UserParts())) <= MAX_INDEX_CHARS else None
+        return page if len(page.own_text) <= MAX_INDEX_CHARS else None
 
-    if whole := root([]):
+    if sum(map(len, kinds.values())) < MAX_INDEX_CHARS // 10 and (whole := root([])):
         return [whole]
     main = sorted(kinds["concept"] + kinds["entity"], key=lambda entry: -entry.samples[0][0])[:_MAIN_TOPICS]
     subs: list[Page] = []
@@ -82,10 +88,12 @@ def index_pages(
     def size(kind: str) -> int:
         return sum(len(entry.line(pen)) for entry in kinds[kind]) if len(kinds[kind]) > 1 else 0
 
-    while sum(map(size, _KINDS)) > _RANGES_ON_ROOT_CHARS:
-        kind = max(_KINDS, key=size)
+    sizes = {kind: size(kind) for kind in _KINDS}
+    while sum(sizes.values()) > _RANGES_ON_ROOT_CHARS:
+        kind = max(_KINDS, key=sizes.__getitem__)
         filed = list(_sub_indexes(_KINDS[kind], levels[kind], kinds[kind], style))
         kinds[kind], levels[kind] = [entry for entry, _ in filed], levels[kind] + 1
+        sizes[kind] = size(kind)
         subs += (page for _, page in filed)
     while not (top := root(main)):
         main.pop()
@@ -99,7 +107,7 @@ def _sub_indexes(kind: str, level: int, entries: Sequence[_Entry], style: Style)
 
     def rank(before: _Entry, after: _Entry) -> Rank:
         start = _start_of_range(before.last, after.first)
-        return -len(start), digest(start)
+        return -len(start), _hashed(start)
 
     runs = cut_into_runs(entries, lambda entry: len(entry.line(measure)) + 1, rank, _SUB_INDEX_CHARS)
     taken: set[str] = set()
@@ -122,6 +130,7 @@ def _sub_indexes(kind: str, level: int, entries: Sequence[_Entry], style: Style)
         yield entry, Page(path, {"type": "index", "title": title}, body)
 
 
+@lru_cache(maxsize=1 << 16)
 def _sort_key(title: str) -> str:
     """Numbers sort by value, and punctuation in front of a name is passed over."""
     return "-".join(part.zfill(6) if part.isdigit() else part for part in slug(title).strip("_").split("-"))[:40]

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 from urllib.parse import quote
 
@@ -37,6 +38,16 @@ class Draft:
     body: str
     prose: Prose
     remarks: list[str]
+
+    @cached_property
+    def footnotes(self) -> str:
+        return self.prose.pen.footnotes()
+
+    @cached_property
+    def links(self) -> list[str]:
+        """The pages that its body and its footnotes link to."""
+        self.footnotes  # noqa: B018 - writing them makes their links
+        return sorted(self.prose.pen.linked)
 
 
 def source_draft(source: Summarized, named: Named, topics: Sequence[Named], prose: Prose) -> Draft:

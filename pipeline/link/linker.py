@@ -2,18 +2,22 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 
 from pipeline.backends import is_offline
+from pipeline.core.records import Claim
 from pipeline.core.words import CJK
 from pipeline.link.articles import Article, write_article
 from pipeline.link.connections import Connection, explain, relating_claims
 from pipeline.link.hints import synonyms, with_hints, without_copies
+from pipeline.link.recall import Recall, with_entries
 from pipeline.link.reconcile import Standing, reconcile
+from pipeline.link.statements import Statement
 from pipeline.link.topics import Topic, TopicMap, gather_topics
 from pipeline.model.jobs import Job, together
+from pipeline.model.requests import WriteConnection
 from pipeline.pages.names import Named, NameRecords, Wish
 from pipeline.summarize.summaries import Summarized
 from pipeline.vault.choices import PART_CHARS
@@ -35,14 +39,18 @@ class Linked:
 
 
 def plan_pages(
-    sources: Sequence[Summarized], settings: TopicSettings, records: NameRecords, limit: int = PART_CHARS
+    sources: Sequence[Summarized],
+    settings: TopicSettings,
+    records: NameRecords,
+    limit: int = PART_CHARS,
+    recall: Recall | None = None,
 ) -> Job[Linked]:
     """Decide which source and topic pages there are, and where."""
     sources = with_hints(sources)
     witnesses = without_copies(sources)
     claims = [claim for source in witnesses for claim in source.claims]
     topics = yield from gather_topics(claims, settings, synonyms(sources))
-    standing = yield from reconcile(topics.topics, limit)
+    standing = yield from reconcile(topics.topics, limit, recall)
     main_topics = {_main_topic(source, topics) for source in witnesses}
 
     def earns_page(topic: Topic) -> bool:
@@ -69,22 +77,46 @@ def plan_pages(
 
 
 def write_pages(linked: Linked, records: NameRecords, limit: int = PART_CHARS) -> Job[None]:
-    """Fill in the articles and the connections."""
-    pages, standing = linked.pages, linked.standing
-    connections: list[Connection] = []
+    """Fill in all the articles and the connections."""
+    yield from together(
+        [write_articles(linked, linked.pages, limit), write_connections(linked, records, limit, Recall())]
+    )
 
-    def article(topic: Topic) -> Job[None]:
-        linked.articles[topic] = yield from write_article(
-            pages[topic].title, pages[topic].path, topic.claims, standing, limit
+
+def write_articles(linked: Linked, topics: Iterable[Topic], limit: int) -> Job[None]:
+    def write(topic: Topic) -> Job[None]:
+        named = linked.pages[topic]
+        article, entries = yield from with_entries(
+            write_article(named.title, named.path, topic.claims, linked.standing, limit)
         )
+        article.entries, linked.articles[topic] = entries + [""] * article.waiting, article
 
-    def connection(ends: tuple[Topic, Topic]) -> Job[None]:
-        first, second = pages[ends[0]], pages[ends[1]]
-        found = yield from explain(ends, (first.title, second.title), first.path, related[ends], standing, limit)
-        connections.extend([found] if found else [])
+    yield from together(map(write, topics))
+
+
+def write_connections(linked: Linked, records: NameRecords, limit: int, recall: Recall) -> Job[None]:
+    pages, standing = linked.pages, linked.standing
+
+    def connection(ends: tuple[Topic, Topic], claims: list[Claim]) -> Job[Connection | None]:
+        titles = pages[ends[0]].title, pages[ends[1]].title
+
+        def as_json() -> Job[tuple[str, list[tuple[str, list[int]]]] | None]:
+            found = yield from explain(ends, titles, pages[ends[0]].path, claims, standing, limit)
+            return (
+                (found.maker, [(s.text, [*map(claims.index, s.claims)]) for s in found.statements]) if found else None
+            )
+
+        disputed = (claim.id for claim in claims if claim.id in standing.conflicts)
+        if not (known := (yield from recall.job(recall.key("connection", claims, *titles, *disputed), as_json()))):
+            return None
+        maker, said = known
+        statements = [
+            Statement(text, tuple(claims[n] for n in cited), maker, WriteConnection.name) for text, cited in said
+        ]
+        return Connection(ends, statements, maker)
 
     related = relating_claims(linked.topics, pages, standing)
-    yield from together([*map(article, pages), *map(connection, related)])
+    connections = list(filter(None, (yield from together(connection(*pair) for pair in related.items()))))
     wishes = [
         Wish(
             "connections",
@@ -97,7 +129,7 @@ def write_pages(linked: Linked, records: NameRecords, limit: int = PART_CHARS) -
 
 
 def _main_topic(source: Summarized, topics: TopicMap) -> Topic | None:
-    uses = Counter(topic for claim in source.claims for topic in topics.of(claim))
+    uses = Counter([topic for claim in source.claims for topic in topics.of(claim)])
     return max(uses, key=uses.__getitem__, default=None)
 
 

@@ -1,6 +1,7 @@
 """Set statements and claims as Markdown, with their links, footnote marks and snippets."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
+from typing import Protocol
 
 from pipeline.core.records import Claim, is_retired
 from pipeline.link.statements import Statement, as_it_stands
@@ -16,8 +17,12 @@ _KIND_LABELS = {
 }
 
 
+class NamesBySource(Protocol):
+    def __getitem__(self, source: str, /) -> Linkable: ...
+
+
 class Prose:
-    def __init__(self, pen: Pen, names_by_source: Mapping[str, Linkable]) -> None:
+    def __init__(self, pen: Pen, names_by_source: NamesBySource) -> None:
         self.pen, self._names = pen, names_by_source
         self._printed: set[str] = set()
         self.said: dict[str, Statement] = {}

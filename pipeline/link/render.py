@@ -1,7 +1,8 @@
 """Render the linked wiki as pages, with the links and backlinks between them."""
 
 from collections import ChainMap, Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 
 from pipeline.link.answers import LiveAnswer
 from pipeline.link.drafts import Draft, answer_draft, by_title, connection_draft, source_draft, topic_draft
@@ -15,73 +16,98 @@ from pipeline.pages.pen import Linkable, Pen, Style, phrase
 from pipeline.pages.templating import fill
 
 
-def render_pages(
-    linked: Linked, style: Style, answers: Iterable[LiveAnswer] = ()
-) -> tuple[list[Page], dict[str, dict[str, Statement]]]:
-    """The pages, and the statements on each by their Markdown."""
-    drafts = [(draft, draft.prose.pen.footnotes()) for draft in _drafts(linked, style, answers)]
-    backlinks = defaultdict(list)
-    for draft, _ in drafts:
-        for path in draft.prose.pen.linked:
-            backlinks[path].append(draft.named)
-    pages = []
-    for draft, footnotes in drafts:
-        pen = draft.prose.pen
-        # A page that this one links to is already in reach.
-        unseen = [page for page in by_title(backlinks[draft.named.path]) if page.path not in pen.linked]
-        foot = fill(
-            "foot",
-            label=pen.label,
-            backlinks=[*map(pen.link, unseen)],
-            remarks=draft.remarks,
-            footnotes=footnotes,
-        )
-        pages.append(Page(draft.named.path, draft.front, f"{draft.body}\n{foot}".rstrip() + "\n"))
-    return pages, {draft.named.path: draft.prose.said for draft, _ in drafts}
+class Vocabulary:
+    """The names that become links. A plain word does only where its source is on that topic: "set" is seldom a type."""
+
+    def __init__(self, linked: Linked) -> None:
+        self.topics_of = {
+            path: Counter([t for claim in source.claims for t in linked.topics.of(claim) if t in linked.pages])
+            for path, (source, _) in linked.sources.items()
+        }
+        self.phrases = {
+            topic: dict.fromkeys(filter(None, map(phrase, topic.names)), named) for topic, named in linked.pages.items()
+        }
+        self.anywhere = {
+            words: named
+            for found in self.phrases.values()
+            for words, named in found.items()
+            if len(words) > 1 or not ((words[0].isalpha() and words[0].islower()) or len(words[0]) < 3)
+        }
+        self.anywhere |= {
+            phrase(source.header.number): named for source, named in linked.sources.values() if source.header.number
+        }
+        self._openers = {words[0] for found in (self.anywhere, *self.phrases.values()) for words in found}
+        self._by_source: dict[str, Linkable] = {}
+
+    def __getitem__(self, source: str) -> Linkable:
+        if source not in self._by_source:
+            own = {words: page for topic in self.topics_of[source] for words, page in self.phrases[topic].items()}
+            self._by_source[source] = Linkable(ChainMap(own, self.anywhere), self._openers)
+        return self._by_source[source]
 
 
-def _drafts(linked: Linked, style: Style, answers: Iterable[LiveAnswer]) -> Iterator[Draft]:
-    source_pages = {path: named for path, (_, named) in linked.sources.items()}
-    topics_of = {
-        path: Counter(topic for claim in source.claims for topic in linked.topics.of(claim) if topic in linked.pages)
-        for path, (source, _) in linked.sources.items()
-    }
-    names = _linkable(linked, topics_of)
+class Drafter:
+    """Lays out any one page on demand."""
 
-    def prose(named: Named) -> Prose:
-        return Prose(Pen(named.path, style, source_pages), names)
+    def __init__(
+        self, linked: Linked, vocabulary: Vocabulary, style: Style, answers: Iterable[LiveAnswer] = ()
+    ) -> None:
+        self._linked, self._vocabulary, self._style = linked, vocabulary, style
+        self._source_pages = {path: named for path, (_, named) in linked.sources.items()}
+        self.connections: dict[Topic, list[Named]] = defaultdict(list)
+        for connection, named in linked.connections:
+            for end in connection.ends:
+                self.connections[end].append(named)
+        makers: list[tuple[Named, Callable[[Prose], Draft]]] = [
+            *((named, partial(self._source, path)) for path, named in self._source_pages.items()),
+            *(
+                (named, partial(connection_draft, connection, named, linked))
+                for connection, named in linked.connections
+            ),
+            *((named, partial(self._topic, topic)) for topic, named in linked.pages.items()),
+            *((answer.named, partial(answer_draft, answer)) for answer in answers),
+        ]
+        self.pages = {named.path: named for named, _ in makers}
+        self._makers = {named.path: make for named, make in makers}
 
-    for path, (source, named) in linked.sources.items():
-        topics = [linked.pages[topic] for topic, _ in topics_of[path].most_common()]
-        yield source_draft(source, named, topics, prose(named))
-    connections = defaultdict(list)
-    for connection, named in linked.connections:
-        for end in connection.ends:
-            connections[end].append(named)
-        yield connection_draft(connection, named, linked, prose(named))
-    for topic in linked.articles:
-        yield topic_draft(topic, linked, by_title(connections[topic]), prose(linked.pages[topic]))
-    yield from (answer_draft(answer, prose(answer.named)) for answer in answers)
+    def draft(self, path: str) -> Draft:
+        return self._makers[path](Prose(Pen(path, self._style, self._source_pages), self._vocabulary))
+
+    def _source(self, path: str, prose: Prose) -> Draft:
+        topics = [self._linked.pages[topic] for topic, _ in self._vocabulary.topics_of[path].most_common()]
+        return source_draft(*self._linked.sources[path], topics, prose)
+
+    def _topic(self, topic: Topic, prose: Prose) -> Draft:
+        return topic_draft(topic, self._linked, by_title(self.connections[topic]), prose)
 
 
-def _linkable(linked: Linked, topics_of: Mapping[str, Iterable[Topic]]) -> dict[str, Linkable]:
-    """By source. One plain word links only where the source is about that topic: "set" is seldom the data type."""
-    phrases = {
-        topic: dict.fromkeys(filter(None, map(phrase, topic.names)), named) for topic, named in linked.pages.items()
-    }
-    anywhere = {
-        words: named
-        for found in phrases.values()
-        for words, named in found.items()
-        if len(words) > 1 or not ((words[0].isalpha() and words[0].islower()) or len(words[0]) < 3)
-    }
-    anywhere |= {
-        phrase(source.header.number): named for source, named in linked.sources.values() if source.header.number
-    }
-    openers = {words[0] for found in (anywhere, *phrases.values()) for words in found}
-    return {
-        path: Linkable(
-            ChainMap({words: page for topic in topics for words, page in phrases[topic].items()}, anywhere), openers
-        )
-        for path, topics in topics_of.items()
+def backlinks(pages: Mapping[str, Named], links: Mapping[str, Sequence[str]]) -> dict[str, list[Named]]:
+    """For each page in `links`, those that link to it. One that it links to itself is already in reach."""
+    inbound = defaultdict(set)
+    for path, targets in links.items():
+        for target in targets:
+            inbound[target].add(path)
+    return {path: by_title(pages[other] for other in inbound[path].difference(links[path])) for path in links}
+
+
+def finish(draft: Draft, linked_from: Sequence[Named]) -> Page:
+    pen = draft.prose.pen
+    foot = fill(
+        "foot",
+        label=pen.label,
+        backlinks=[*map(pen.link, linked_from)],
+        remarks=draft.remarks,
+        footnotes=draft.footnotes,
+    )
+    return Page(draft.named.path, draft.front, f"{draft.body}\n{foot}".rstrip() + "\n")
+
+
+def render_pages(linked: Linked, style: Style) -> tuple[list[Page], dict[str, dict[str, Statement]]]:
+    """Every page that can be made as `linked` stands, and the statements on each by their Markdown."""
+    drafter = Drafter(linked, Vocabulary(linked), style)
+    unwritten = {named.path for topic, named in linked.pages.items() if topic not in linked.articles}
+    drafts = {path: drafter.draft(path) for path in drafter.pages if path not in unwritten}
+    inbound = backlinks(drafter.pages, {path: draft.links for path, draft in drafts.items()})
+    return [finish(draft, inbound[path]) for path, draft in drafts.items()], {
+        p: d.prose.said for p, d in drafts.items()
     }

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import combinations
 
 from pipeline.core.records import Claim, Mention, TopicKind
@@ -39,9 +39,14 @@ class Topic:
 class TopicMap:
     topics: list[Topic]
     by_mention: dict[Mention, Topic]
+    _of: dict[int, tuple[Claim, list[Topic]]] = field(default_factory=dict, init=False, repr=False, compare=False)
+    """By the claim's identity, which is far quicker to hash than its mentions. Holding the claim keeps that unique."""
 
     def of(self, claim: Claim) -> list[Topic]:
-        return list(dict.fromkeys(self.by_mention[m] for m in claim.topics if m in self.by_mention))
+        if not (known := self._of.get(id(claim))):
+            topics = list(dict.fromkeys(filter(None, map(self.by_mention.get, claim.topics))))
+            known = self._of[id(claim)] = claim, topics
+        return known[1]
 
 
 def gather_topics(

@@ -10,7 +10,7 @@ from pipeline.core.words import count, opens_with, shorten, singular
 from pipeline.link.linker import Linked
 from pipeline.link.topics import Topic
 from pipeline.lint.expected import Expected, Remark
-from pipeline.pages.page import Page, UserParts
+from pipeline.pages.page import Page
 from pipeline.vault.formats import BINARY, PLAIN, kind_of
 from pipeline.vault.layout import INDEX, RAW, SETTINGS, WIKI
 from pipeline.vault.settings import Settings
@@ -31,7 +31,7 @@ def review(
     waiting |= {path: why for path, why in owed.items() if path.startswith(f"{WIKI}/")}
     waiting |= {INDEX: "names or claims have not been compared"} if WIKI in owed else {}
     return Expected(
-        stamps={page.path: page.stamp(UserParts()) for page in pages},
+        stamps={page.path: page.own_stamp for page in pages},
         sources={path: named.path for path, (_, named) in linked.sources.items()},
         uncompiled={path: why for path, why in owed.items() if path in linked.sources or kind_of(path) in BINARY},
         waiting=waiting,

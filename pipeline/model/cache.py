@@ -27,10 +27,26 @@ class ReplyCache:
         self._by_key: dict[str, list[str]] = defaultdict(list)
         self._by_subject: dict[str, list[str]] = defaultdict(list)
         self._damaged: set[str] = set()
-        self.paths = [path for path in vault.files(folder) if _NAME.search(path)]
-        for path in self.paths:
-            self._by_key[key_of(path)].append(path)
-            self._by_subject[_part(path, "subject")].append(path)
+        self._vouched: tuple[frozenset[str], int] = frozenset(), 0
+        self.paths: list[str] = []
+        for path in vault.files(folder):
+            if name := _NAME.match(path, path.rfind("/")):
+                self.paths.append(path)
+                self._by_key[name["key"]].append(path)
+                self._by_subject[name["subject"]].append(path)
+
+    def vouch_for(self, paths: Iterable[str], when: int) -> None:
+        """These entries were found sound at that time, in the file system's nanoseconds."""
+        self._vouched = frozenset(paths), when
+
+    def answers_with(self, path: str) -> bool:
+        """Whether this entry is the one that its request gets."""
+        key, (sound, when) = key_of(path), self._vouched
+        if path in sound and self._by_key.get(key, [""])[0] == path:
+            stat = self._vault.stat(path)
+            if max(stat.st_mtime_ns, stat.st_ctime_ns) < when:
+                return True
+        return (hit := self.get(key)) is not None and hit[0] == path
 
     def get(self, key: str) -> tuple[str, Entry] | None:
         return self._first_sound(self._by_key.get(key, ()))
@@ -69,5 +85,5 @@ def key_of(path: str) -> str:
 
 
 def _part(path: str, name: str) -> str:
-    found = _NAME.search(path)
+    found = _NAME.match(path, path.rfind("/"))
     return found[name] if found else ""

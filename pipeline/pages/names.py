@@ -3,9 +3,10 @@
 import json
 import re
 import unicodedata
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from itertools import count
 
 from pydantic import TypeAdapter, ValidationError
@@ -44,9 +45,9 @@ class _Record:
     turn: int
     """A record overrides those of lower turn. None is ever changed, so branches merge without conflict."""
 
-    @property
+    @cached_property
     def file(self) -> str:
-        name = digest(asdict(self), length=20)
+        name = digest({"path": self.path, "title": self.title, "keys": self.keys, "turn": self.turn}, length=20)
         return f"{NAMES}/{name[0]}/{name}.json"
 
 
@@ -90,7 +91,7 @@ class NameRecords:
         keyed = [{digest(key, length=12): weight for key, weight in wish.keys.items()} for wish in wishes]
         bids = []
         for index, keys in enumerate(keyed):
-            weights: Counter[str] = Counter()
+            weights: dict[str, int] = defaultdict(int)
             for key in keys.keys() & self._latest.keys():
                 weights[self._latest[key].path] += keys[key]
             bids += [(-weight, path, index) for path, weight in weights.items()]

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import yaml
@@ -49,6 +50,15 @@ class Page:
     """Flat. Empty values are left out."""
     body: str
 
+    @cached_property
+    def own_stamp(self) -> str:
+        """This and `own_text` are of the page with nothing of the user's."""
+        return self.stamp(UserParts())
+
+    @cached_property
+    def own_text(self) -> str:
+        return self.text(UserParts())
+
     def stamp(self, user: UserParts) -> str:
         """The format, then hashes: of the path, of the body, and of each value in the front matter."""
         marks = (value_mark(key, item) for key, value in self._fields(user).items() for item in as_list(value))
@@ -59,7 +69,7 @@ class Page:
         for key, items in user.items.items():
             fields[key] = [*fields.get(key, []), *(item for item in items if item not in fields.get(key, []))]
         if "type" in fields:
-            fields[STAMP_KEY] = self.stamp(user)
+            fields[STAMP_KEY] = self.stamp(user) if user else self.own_stamp
         else:
             body += f'\n[{STAMP_KEY}]: # "{self.stamp(user)}"\n'
         notes = f"\n## Notes\n\n{user.notes}\n" if user.notes else ""
@@ -72,6 +82,16 @@ class Page:
             for key, value in self.front.items()
             if value and key not in user.keys
         }
+
+
+@dataclass(frozen=True)
+class KeptPage(Page):
+    """One that is on disk as it should be. Its body is not known."""
+
+    known_stamp: str
+
+    def stamp(self, user: UserParts) -> str:
+        return self.known_stamp
 
 
 def dump(fields: dict[str, Any]) -> str:

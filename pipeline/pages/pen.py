@@ -18,6 +18,7 @@ _NO_LINK_AFTER = tuple("!^\\/.:@=-")
 """A link would split a longer name or an address, or become an image."""
 SNIPPET_QUOTE_CHARS = 300
 _LONGEST_NAME = 6
+_UNSAFE_IN_URL = re.compile(r"[^\w./~-]")
 Phrase = tuple[str, ...]
 
 
@@ -66,7 +67,9 @@ class Pen:
 
     def file_link(self, path: str) -> str:
         """To a source, whose name may hold what no wikilink can."""
-        return self._link(path, path, wikilink=not re.search(r"[#|^\[\]<%`$\\]|[^\S ]|\s\s|\s\.|\.\w+\.md$", path))
+        return self._link(
+            path, path, wikilink=not re.search(r"^.{190}|[#|^\[\]<%`$\\]|[^\S ]|\s\s|\s\.|\.\w+\.md$", path)
+        )
 
     def prose(self, text: str, names: Linkable) -> str:
         """`text`, with a link at the page's first mention of each of `names`."""
@@ -129,12 +132,18 @@ class Pen:
         return "".join([*written, safe.escape(text[at:])])
 
 
-@lru_cache(maxsize=1 << 16)
 def _relative_url(path: str, folder: str) -> str:
-    return "".join(
-        char if char.isalnum() else quote(char, errors="surrogateescape")
-        for char in posixpath.relpath(f"/{path}", f"/{folder}")
-    )
+    parent, _, name = path.rpartition("/")
+    return _encoded(_way(parent, folder) + name)
+
+
+@lru_cache(maxsize=1 << 12)
+def _way(to: str, folder: str) -> str:
+    return f"{posixpath.relpath(f'/{to}', f'/{folder}')}/".removeprefix("./")
+
+
+def _encoded(path: str) -> str:
+    return _UNSAFE_IN_URL.sub(lambda found: quote(found[0], errors="surrogateescape"), path)
 
 
 def _quote(claim: Claim) -> str:

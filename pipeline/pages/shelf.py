@@ -10,7 +10,7 @@ from typing import Literal
 from pipeline.core.digests import digest_bytes
 from pipeline.pages import safe
 from pipeline.pages.ownership import decode, is_generated, take_apart
-from pipeline.pages.page import Page, UserParts
+from pipeline.pages.page import Page
 from pipeline.vault.layout import RESCUED, WIKI, Vault
 
 
@@ -53,8 +53,8 @@ class Shelf:
         """What it takes for `path` to hold `page`, or to go; None if it is as it should be."""
         seen = self._read(path)
         if seen is None:
-            return Change(path, "created", page, page.text(UserParts()), None) if page else None
-        if page and seen == page.text(UserParts()).encode():
+            return Change(path, "created", page, page.own_text, None) if page else None
+        if page and seen == page.own_text.encode():
             return None
         found = take_apart(decode(seen))
         wanted = page or (_remnant(path) if found.user else None)
@@ -78,6 +78,9 @@ class Shelf:
         else:
             self._vault.write(change.path, change.text)
         return change
+
+    def bytes_at(self, path: str) -> bytes:
+        return self._vault.read_bytes(path) if self._vault.holds(path) else b""
 
     def _read(self, path: str) -> bytes | None:
         try:

@@ -16,6 +16,7 @@ from pipeline.core.records import Claim, Section, Source
 from pipeline.core.words import Span
 from pipeline.link.answers import LiveAnswer
 from pipeline.link.linker import Linked
+from pipeline.link.recall import key_of
 from pipeline.link.status import claim_status, stated_status
 from pipeline.search import store
 from pipeline.search.passages import cut_passages
@@ -37,25 +38,27 @@ class _Filed:
     status: str
 
 
-def source_entries(sources: Mapping[str, Source], read_from: Mapping[str, str], linked: Linked) -> dict[str, Entry]:
-    """`read_from` changes whenever a source does."""
+def source_entries(sources: Mapping[str, Source], marks: Mapping[str, str], linked: Linked) -> dict[str, Entry]:
+    """A source's mark changes whenever its text or its claims do."""
     pages = {topic: named.path for topic, named in linked.pages.items()}
     topics = {topic: (min(topic.keys), pages.get(topic, "")) for topic in linked.topics.topics}
-    standing = linked.standing
-    entries: dict[str, Entry] = {}
-    for path, (summarized, named) in linked.sources.items():
-        filed = [
-            _Filed(
-                claim,
-                tuple(topics[topic] for topic in linked.topics.of(claim)),
-                standing.ended_by[claim.id].id if claim.id in standing.ended_by else "",
-                claim_status(claim, standing),
-            )
-            for claim in summarized.claims
-        ]
-        links = [(each.claim.id, each.claim.kind, each.topics, each.ended_by, each.status) for each in filed]
-        entries[path] = digest(read_from[path], named.path, links), partial(_insert, sources[path], named.path, filed)
-    return entries
+    spelled, standing = {topic: " ".join(place) for topic, place in topics.items()}, linked.standing
+
+    def file(claim: Claim) -> _Filed:
+        ended_by = standing.ended_by[claim.id].id if claim.id in standing.ended_by else ""
+        return _Filed(claim, tuple(topics[t] for t in linked.topics.of(claim)), ended_by, claim_status(claim, standing))
+
+    def insert(path: str, db: sqlite3.Connection, stamp: str) -> None:
+        summarized, named = linked.sources[path]
+        _insert(sources[path], named.path, [*map(file, summarized.claims)], db, stamp)
+
+    def stamp(path: str) -> str:
+        summarized, named = linked.sources[path]
+        links = (claim.id + spelled[topic] for claim in summarized.claims for topic in linked.topics.of(claim))
+        contested = map(file, filter(standing.is_contested, summarized.claims))
+        return key_of(marks[path], named.path, *links, *(f.claim.id + f.status + f.ended_by for f in contested))
+
+    return {path: (stamp(path), partial(insert, path)) for path in linked.sources}
 
 
 def answer_entries(answers: Sequence[LiveAnswer]) -> dict[str, Entry]:

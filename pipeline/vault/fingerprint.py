@@ -1,8 +1,11 @@
 """Hashes that tell whether anything in a vault has changed. They import nothing slow."""
 
+import os
+import time
 from functools import cache
 from hashlib import file_digest
 from pathlib import Path
+from stat import S_ISREG
 
 import pipeline
 from pipeline.core.digests import digest, digest_bytes
@@ -11,6 +14,8 @@ from pipeline.vault.formats import size_limit
 from pipeline.vault.layout import CONVERTED, NAMES, PROMPTS, QUESTIONS, REPLIES, SETTINGS, WIKI, Vault
 
 _STREAMED_BYTES = 1_000_000
+_COARSEST_CLOCK_SECONDS = 3
+_hashed: dict[tuple[int, int], tuple[tuple[str, int, int, int], str]] = {}
 
 
 @cache
@@ -43,16 +48,27 @@ def wiki_digest(vault: Vault) -> str:
 
 
 def _contents(vault: Vault, paths: list[str]) -> list[tuple[str, str]]:
-    def content(path: str) -> str:
-        try:
-            size = vault.stat(path).st_size if vault.is_file(path) else None
-            if size is None or size > size_limit(path):
-                return ""
-            if size < _STREAMED_BYTES:
-                return digest_bytes(vault.read_bytes(path))
-            with (vault.root / path).open("rb") as file:
-                return file_digest(file, "sha256").hexdigest()
-        except OSError as error:  # the build reports it
-            return str(error.errno)
+    return [(path, _content(vault, path)) for path in paths]
 
-    return [(path, content(path)) for path in paths]
+
+def _content(vault: Vault, path: str) -> str:
+    """A build hashes its sources as it begins and as it ends. The second time, `stat` nearly always tells."""
+    try:
+        stat = vault.stat(path)
+        if not S_ISREG(stat.st_mode) or (stat.st_size > _STREAMED_BYTES and stat.st_size > size_limit(path)):
+            return ""
+        file, state = (stat.st_dev, stat.st_ino), (path, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+        if (known := _hashed.get(file)) and known[0] == state:
+            return known[1]
+        if stat.st_size < _STREAMED_BYTES:
+            content = digest_bytes(vault.read_bytes(path))
+        else:
+            with (vault.root / path).open("rb") as stream:
+                content = file_digest(stream, "sha256").hexdigest()
+    except FileNotFoundError:
+        return ""
+    except OSError as error:  # the build reports it
+        return str(error.errno)
+    if os.name != "nt" and stat.st_ctime < time.time() - _COARSEST_CLOCK_SECONDS:
+        _hashed[file] = state, content
+    return content

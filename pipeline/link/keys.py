@@ -1,0 +1,67 @@
+"""Hash all that each page is made from, so that a page with the key that it had before need not be made again.
+
+Whatever `drafts.py` or `articles.py` comes to read must be hashed here. A page's backlinks, and the names that any page
+may link to, are seen to in `refresh.py`.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from pipeline.link.connections import Connection
+from pipeline.link.linker import Linked
+from pipeline.link.recall import Recall, key_of
+from pipeline.link.render import Vocabulary
+from pipeline.link.topics import Topic
+from pipeline.pages.names import Named
+
+
+def named_mark(named: Named) -> str:
+    return f"{named.path}\n{named.title}"
+
+
+class PageKeys:
+    def __init__(self, linked: Linked, vocabulary: Vocabulary, recall: Recall) -> None:
+        self._linked = linked
+        self._topics = {
+            t: key_of(named_mark(named), repr(sorted(vocabulary.phrases[t]))) for t, named in linked.pages.items()
+        }
+        self.sources = {
+            path: key_of(
+                recall.marks.get(path, path),
+                named_mark(named),
+                *(f"{self._topics[topic]}{claims}" for topic, claims in vocabulary.topics_of[path].items()),
+            )
+            for path, (_, named) in linked.sources.items()
+        }
+        """Of its own page, and of how its claims are cited and linked on any other."""
+
+    def article(self, topic: Topic) -> str:
+        """All of a topic's page but its connections."""
+        linked = self._linked
+        others = {self._topics.get(other, "") for claim in topic.claims for other in linked.topics.of(claim)}
+        return key_of(
+            self._topics[topic],
+            *topic.names,
+            *(claim.id + claim.source for claim in topic.claims),
+            *(self.sources[path] for path in sorted(topic.sources)),
+            *sorted(others),
+            *self._standing(topic),
+        )
+
+    def connection(self, connection: Connection, named: Named) -> str:
+        said = (f"{s.text}{[c.id + self.sources[c.source] for c in s.claims]}" for s in connection.statements)
+        return key_of(named_mark(named), connection.maker, *said, *(self._topics[end] for end in connection.ends))
+
+    def _standing(self, topic: Topic) -> Iterator[str]:
+        standing = self._linked.standing
+        for claim in topic.claims:
+            others = [other for pair in standing.conflicts.get(claim.id, ()) for other in pair]
+            if later := standing.ended_by.get(claim.id):
+                yield f"{claim.id} ended {later.id in standing.ended_by} {later.id in standing.conflicts}"
+                others.append(later)
+            yield from (f"{claim.id} {other.id} {self.sources[other.source]}" for other in others)
+            if claim.id in standing.unjudged:
+                yield f"{claim.id} unjudged"
+
+
+def with_connections(article_key: str, connections: Sequence[Named]) -> str:
+    return key_of(article_key, *map(named_mark, connections))

@@ -1,0 +1,79 @@
+"""A build does only the work that a change calls for, and the shortcuts never change its result."""
+
+import os
+import subprocess
+import sys
+from random import Random
+
+import pytest
+
+from pipeline.link import render
+from tests import corpus
+from tests.driver import REPOSITORY
+
+NAMES = ["steam engine", "rain policy", "C++", "数据库", "Anvil", "tide_table"]
+
+
+def test_an_edit_makes_only_the_pages_that_it_feeds(built, monkeypatch):
+    built.write("raw/alone.md", "# Alone\n\nThe Easel is tall. The Easel is of ash. The Easel folds flat.")
+    built.build()
+    drafted, draft = [], render.Drafter.draft
+    monkeypatch.setattr(render.Drafter, "draft", lambda self, path: drafted.append(path) or draft(self, path))
+    built.append("raw/alone.md", " The Easel has three legs.")
+    built.build()
+    assert sorted(drafted) == ["wiki/concepts/easel.md", "wiki/sources/alone.md"]
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_links_and_backlinks_follow_topics_that_come_and_go(vault, server, tmp_path, seed):
+    """A source may mention a name that only another makes a topic."""
+    random = Random(seed)
+    server.model.topics = lambda sentence, _: [name for name in NAMES if f"on {name}" in sentence]
+    vault.edit("wikimake.toml", "min_claims = 3", "min_claims = 2")
+
+    def sentence():
+        aside = random.choice(NAMES).replace("policy", "policies").replace("engine", "Engines")
+        verb = random.choice(["decided", "dropped it", "weighs 3", "weighs 4", "said"])
+        return f"We {verb} on {random.choice(NAMES)} by {aside} in {corpus.word(random)}."
+
+    for _ in range(10):
+        for path in (f"raw/2026-01-1{random.randrange(6)}.md" for _ in range(2)):
+            vault.write(path, " ".join(sentence() for _ in range(random.randrange(3))))
+        vault.build()
+        clean = vault.clone(tmp_path / "clean")
+        clean.build("--frozen")
+        assert clean.pages() == vault.pages()
+
+
+@pytest.fixture
+def settled(offline):
+    offline.write("raw/a.md", "Zorblax is a queue that runs in memory.")
+    offline.write("raw/b.xyz", "")
+    for _ in range(2):  # the first may end in the very tick in which it wrote a page
+        offline.build()
+    return offline
+
+
+@pytest.mark.skipif(os.name == "nt", reason="there, every build hashes the files")
+def test_a_build_with_nothing_to_do_loads_no_build_and_says_what_a_full_one_would(settled):
+    code = "import sys, pipeline.cli; pipeline.cli.main(['build', '--json']); assert not {'doit', 'pydantic'} & {*sys.modules}"
+    environment = os.environ | {"PYTHONPATH": str(REPOSITORY)}
+    quick = subprocess.run([sys.executable, "-c", code], cwd=settled.root, env=environment, capture_output=True, text=True, check=True)
+    full = settled.build("--backend", "offline")
+    assert (quick.stdout, quick.stderr) == (full.out, full.err) and "b.xyz" in full.err
+
+
+@pytest.mark.parametrize("path", ["raw/a.md", "wiki/sources/a.md"])
+def test_an_edit_that_keeps_the_size_and_the_time_is_seen(settled, path):
+    before = (settled.root / path).stat()
+    settled.write(path, settled.read(path).replace("queue", "stack"))
+    os.utime(settled.root / path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert "wiki/sources/a.md" in settled.build()["written"]
+
+
+def test_a_new_source_folder_and_a_damaged_memo_are_seen(settled):
+    settled.edit("wikimake.toml", "folders = []", 'folders = ["later"]')
+    settled.build()
+    settled.write("later/deep/c.md", "Quuxly is a cache that runs on disk.")
+    settled.write(".build-cache/local/link/recall.json", "[1")
+    assert settled.build()["sources"] == 2
