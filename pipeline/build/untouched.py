@@ -5,9 +5,12 @@ It only ever says "nothing to do". Whatever it is unsure of goes to the build, w
 
 import hashlib
 import json
+import marshal
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import starmap
+from operator import eq
 from pathlib import Path
 
 import pipeline
@@ -16,12 +19,15 @@ from pipeline.search.store import FOLDER as SEARCH
 from pipeline.vault.layout import CONVERTED, LOCAL, NAMES, PROMPTS, QUESTIONS, RAW, REPLIES, SETTINGS, WIKI, Vault
 
 _RECORD, _CLOCK = f"{LOCAL}/untouched.json", f"{LOCAL}/clock"
+_File = tuple[int, int, int, str]
 
 
 def report_if_untouched(vault: Vault) -> Report | None:
     with suppress(OSError, ValueError, TypeError, KeyError):
         record = json.loads(vault.read_bytes(_RECORD))
-        if record["mark"] == _survey(vault, record["folders"])[0]:
+        # The sources come first, so after an edit the rest is not looked at.
+        marks = (mark for mark, _ in _survey(vault, record["folders"]))
+        if all(starmap(eq, zip(marks, record["mark"].split(), strict=True))):
             return Report(**record["report"])
     return None
 
@@ -31,9 +37,9 @@ def take_mark(vault: Vault, folders: Iterable[str]) -> str:
     if os.name == "nt":  # there, ctime is the time of creation, and a program can restore all the rest
         return ""
     vault.write(_CLOCK, "")
-    mark, latest = _survey(vault, folders)
+    marks, changed = zip(*_survey(vault, folders), strict=True)
     # A file that was written in this very tick of the file system's clock can change again within it.
-    return mark if latest < vault.stat(_CLOCK).st_mtime_ns else ""
+    return " ".join(marks) if max(changed[:-1]) < vault.stat(_CLOCK).st_mtime_ns else ""
 
 
 def record_untouched(vault: Vault, mark: str, folders: list[str], report: Report) -> None:
@@ -41,16 +47,20 @@ def record_untouched(vault: Vault, mark: str, folders: list[str], report: Report
     vault.write(_RECORD, json.dumps({"mark": mark, "folders": folders, "report": vars(report)}))
 
 
-def _survey(vault: Vault, folders: Iterable[str]) -> tuple[str, int]:
-    """A hash of every file's name, size and times, and the latest change outside the search index."""
-    roots = (RAW, *folders, PROMPTS, WIKI, REPLIES, NAMES, CONVERTED, SEARCH)
-    ahead = [str(Path(pipeline.__file__).parent), *(f"{vault.root}/{root}" for root in roots)]
-    stats = [vault.stat(path) for path in (SETTINGS, QUESTIONS) if vault.is_file(path)]
-    whole = hashlib.sha256(repr([(stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for stat in stats]).encode())
-    latest = max(stat.st_ctime_ns for stat in stats)
+def _survey(vault: Vault, folders: Iterable[str]) -> Iterator[tuple[str, int]]:
+    """For each place, a hash of its files' names, sizes and times, and its latest change. The search index is last."""
+    for root in (RAW, *folders, PROMPTS):
+        yield _mark(_files(f"{vault.root}/{root}"))
+    yield _mark([_file(vault.stat(path), path) for path in (SETTINGS, QUESTIONS) if vault.is_file(path)])
+    yield _mark(_files(str(Path(pipeline.__file__).parent)))
+    for root in (WIKI, REPLIES, NAMES, CONVERTED, SEARCH):
+        yield _mark(_files(f"{vault.root}/{root}"))
+
+
+def _files(root: str) -> list[_File]:
+    ahead, files = [root], []
     while ahead:
-        folder, files = ahead.pop(), []
-        with suppress(FileNotFoundError), os.scandir(folder) as listing:
+        with suppress(FileNotFoundError), os.scandir(ahead.pop()) as listing:
             for entry in listing:
                 if entry.name[0] == "." or entry.name == "__pycache__":
                     continue
@@ -58,11 +68,16 @@ def _survey(vault: Vault, folders: Iterable[str]) -> tuple[str, int]:
                     ahead.append(entry.path)
                     continue
                 try:
-                    stat = entry.stat()
+                    files.append(_file(entry.stat(), entry.path))
                 except OSError:  # a link that leads nowhere
-                    stat = entry.stat(follow_symlinks=False)
-                files.append((stat.st_ctime_ns, stat.st_mtime_ns, stat.st_size, entry.name))
-        whole.update(ascii((folder, files)).encode())
-        if files and not folder.endswith(SEARCH):
-            latest = max(latest, max(files)[0])
-    return whole.hexdigest(), latest
+                    files.append((0, 0, 0, entry.path))
+    return files
+
+
+def _file(stat: os.stat_result, path: str) -> _File:
+    return stat.st_ctime_ns, stat.st_mtime_ns, stat.st_size, path
+
+
+def _mark(files: list[_File]) -> tuple[str, int]:
+    # Version 2 writes equal values alike, whether or not they are one object.
+    return hashlib.sha256(marshal.dumps(files, 2)).hexdigest(), max(files, default=(0,))[0]

@@ -86,7 +86,10 @@ def index_pages(
     levels = dict.fromkeys(_KINDS, 0)
 
     def size(kind: str) -> int:
-        return sum(len(entry.line(pen)) for entry in kinds[kind]) if len(kinds[kind]) > 1 else 0
+        """A list that is too long by itself moves down however long it is, so its start is enough to measure."""
+        return (
+            sum(len(entry.line(pen)) for entry in kinds[kind][: _RANGES_ON_ROOT_CHARS // 8]) if kinds[kind][1:] else 0
+        )
 
     sizes = {kind: size(kind) for kind in _KINDS}
     while sum(sizes.values()) > _RANGES_ON_ROOT_CHARS:

@@ -25,7 +25,7 @@ def overview_page(
 ) -> Page:
     """No clock feeds a build, so "recent" goes by the dates of the sources."""
     pen = Pen(path, style, {source: named for source, (_, named) in linked.sources.items()})
-    described = {page.path: safe.inline(str(page.front["description"])) for page in pages}
+    described = {page.path: str(page.front["description"]) for page in pages}
     topics = sorted(linked.pages, key=lambda topic: (-topic.weight, linked.pages[topic].path))
     main = [_entry(pen.link(named), described[named.path]) for named in map(linked.pages.__getitem__, topics[:_LISTED])]
     conflicts = sorted(linked.standing.conflicts_of(linked.standing.conflicts), key=lambda pair: pair[1].order)[::-1]
@@ -49,7 +49,7 @@ def overview_page(
 
 
 def _entry(link: str, description: str) -> str:
-    return f"{link} - {description}" if description else link
+    return f"{link} - {safe.inline(description)}" if description else link
 
 
 def _recent(linked: Linked, described: Mapping[str, str], pen: Pen) -> Iterator[tuple[str, str]]:

@@ -32,7 +32,7 @@ def relating_claims(
     """For each pair that may earn a page, the current claims that name the two first."""
     pairs: dict[tuple[Topic, Topic], list[Claim]] = defaultdict(list)
     for topic in topics.topics:
-        for claim in topic.claims:
+        for claim in (claim for claim in topic.claims if len(claim.topics) > 1):
             ends = sorted(topics.of(claim)[:2], key=lambda end: min(end.keys))
             usable = claim.kind not in ("task", "snippet") and claim.id not in standing.ended_by
             if usable and len(ends) == 2 and ends[0] is topic and all(end in with_page for end in ends):

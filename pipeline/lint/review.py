@@ -117,9 +117,8 @@ def _duplicates(linked: Linked, settings: Settings) -> Iterator[Remark]:
     pairs = {pair for paths in spelled.values() for pair in pairwise(paths)}
     shared: Counter[tuple[str, str]] = Counter()
     for claim in {claim.id: claim for topic in topics.values() for claim in topic.claims}.values():
-        shared.update(
-            combinations(sorted(linked.pages[t].path for t in linked.topics.of(claim) if t in linked.pages), 2)
-        )
+        if len(named := linked.topics.of(claim)) > 1:
+            shared.update(combinations(sorted(linked.pages[t].path for t in named if t in linked.pages), 2))
     pairs |= {
         (one, other)
         for (one, other), both in shared.items()

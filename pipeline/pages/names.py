@@ -18,6 +18,7 @@ _PATH = re.compile(rf"{WIKI}/(?:sources|concepts|entities|connections)/([^/]+)\.
 _RESERVED = re.compile(r"index|log|con|prn|aux|nul|(?:com|lpt)\d|agents|claude|readme")
 """Windows' device names, and file names that mean something to the wiki or to an agent."""
 _MAX_SLUG_CHARS = 60
+_PLAIN = re.compile(r"\w+(?: \w+)*", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,8 @@ _RECORD = TypeAdapter(_Record)
 
 def slug(title: str) -> str:
     """A readable file name that every system, Obsidian and a URL accept."""
+    if (plain := _PLAIN.fullmatch(title)) and len(title) <= _MAX_SLUG_CHARS and not _RESERVED.fullmatch(title.lower()):
+        return plain[0].lower().replace(" ", "-")
     text = re.sub(r"(?<=\w)#", " sharp ", unicodedata.normalize("NFKC", title).lower().replace("++", " plus plus "))
     kept = (char if char == "_" or unicodedata.category(char)[0] in "LMN" else " " for char in re.sub("['’]", "", text))
     # A title of symbols alone goes by their names.

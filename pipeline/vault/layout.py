@@ -59,8 +59,8 @@ class Vault:
         found: list[str] = []
         for parent, folders, names in os.walk(self.root / folder):
             folders[:] = [name for name in folders if not name.startswith(".")]
-            prefix = Path(parent).relative_to(self.root).as_posix()
-            found += (f"{prefix}/{name}".removeprefix("./") for name in names if not name.startswith("."))
+            prefix = f"{Path(parent).relative_to(self.root).as_posix()}/".removeprefix("./")
+            found += [prefix + name for name in names if name[0] != "."]
         return sorted(found if self.only is None else self.only.intersection(found))
 
     def read_bytes(self, path: str) -> bytes:
