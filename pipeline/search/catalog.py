@@ -3,11 +3,11 @@
 import json
 import re
 import sqlite3
-from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from pathlib import PurePosixPath
 
 from pipeline.core.digests import digest
@@ -23,6 +23,7 @@ from pipeline.search.passages import cut_passages
 from pipeline.search.tokens import indexed, spoken, tokens
 from pipeline.vault.layout import Vault
 
+_NOT_SPACE = re.compile(r"\S")
 Entry = tuple[str, Callable[[sqlite3.Connection, str], None]]
 """A file's stamp, which changes whenever its rows would, and what inserts them under that stamp."""
 
@@ -192,15 +193,12 @@ def _units(
 
 
 def _locate(source: Source, filed: Sequence[_Filed]) -> dict[int, list[tuple[Span, _Filed]]]:
-    """By section. A claim knows its line and its offset, and one long line may hold many sections."""
-    located, lines = defaultdict(list), [section.line for section in source.sections]
+    """By section, each with where its quote stands. The quote has the source's letters, and other white space."""
+    located = defaultdict(list)
     for each in filed:
-        start, letters = each.claim.position[1], "".join(each.claim.quote.split())
-        for number in reversed(range(bisect_right(lines, each.claim.line))):
-            rest = source.sections[number].text[start:]
-            if "".join(rest.split()).startswith(letters) and (quote := re.match(rf"(?:\s*\S){{{len(letters)}}}", rest)):
-                located[number].append(((start, start + quote.end()), each))
-                break
+        start, letters = each.claim.position[1], len("".join(each.claim.quote.split()))
+        filled = _NOT_SPACE.finditer(source.sections[each.claim.section].text, start)
+        located[each.claim.section].append(((start, next(islice(filled, letters - 1, None)).end()), each))
     return located
 
 
