@@ -1,6 +1,6 @@
 """Measure what a cold build and small edits cost, on a folder of real sources.
 
-    python -m benchmarks.edit_cost FOLDER [--backend anthropic|offline] [--edits N]
+    python -m benchmarks.edit_cost FOLDER [--first N ...] [--backend anthropic|offline] [--edits N]
 
 `anthropic` talks to the tests' fake server on loopback, never to the real service.
 """
@@ -8,11 +8,11 @@
 import argparse
 import os
 import re
-import statistics
 import tempfile
 import time
 from pathlib import Path
 from random import Random
+from statistics import median
 
 from tests import corpus
 from tests.driver import Vault
@@ -37,61 +37,89 @@ def imitate_a_real_model(model):
 def measure(vault):
     started = time.perf_counter()
     result = vault.build("--max-cost", "1000")
-    return result["calls"], result["prompt_chars"], result["largest_prompt_chars"], time.perf_counter() - started
+    pages = len(result["written"]) + len(result["removed"])
+    return result["calls"], result["prompt_chars"], result["largest_prompt_chars"], pages, time.perf_counter() - started
 
 
-def report(name, runs):
-    calls, chars, largest, seconds = zip(*runs, strict=True)
-    print(
-        f"| {name} | {statistics.median(calls):,.0f} | {max(calls):,} | {statistics.median(chars):,.0f} "
-        f"| {max(largest):,} | {statistics.median(seconds):.1f} |",
-        flush=True,
-    )
+def longest_query(vault, server):
+    """With a model that is never satisfied: in every round it asks for all the searches and pages that it may."""
+    random, pages = Random(0), list(vault.pages("sources"))
+
+    def reply(seen):
+        wanted = {"search": random.sample(re.findall(r"\w{6,}", seen.user), 3), "read": random.sample(pages, 2)}
+        return {"statements": [], "missing": "More.", **wanted}
+
+    server.script = reply
+    results = [vault.run("query", "--json", f"What is said of {Path(page).stem}?") for page in random.sample(pages, 5)]
+    server.script = lambda seen: None
+    (vault.root / "questions.md").unlink()
+    return max(result["read_chars"] for result in results), results[0]["source_chars"]
 
 
-def run(vault, edits):
-    print("| Build | Calls, median | Calls, most | Prompt characters, median | Largest request | Seconds, median |")
-    print("| --- | --: | --: | --: | --: | --: |")
-    report("Cold", [measure(vault)])
-    report("No change", [measure(vault)])
-    paths = Random(0).sample(sorted(vault.files("raw")), 3 * edits + 2)
-    changes = {
-        "Append a sentence": lambda text, new: f"{text}\n{new}\n",
-        "Insert a paragraph at the top": lambda text, new: f"{new}\n\n{text}",
-        "Insert one under the header": lambda text, new: text.replace("\n\n", f"\n\n{new}\n\n", 1),
+def changes(vault, edits):
+    """The runs of each kind of build."""
+    random, sources = Random(0), sorted(vault.files("raw"))
+    runs = {"Cold": [measure(vault)], "No change": [measure(vault)]}
+    kinds = {
+        "Append a sentence": (edits, lambda text, new: f"{text}\n{new}\n"),
+        "Insert a paragraph at the top": (edits // 4, lambda text, new: f"{new}\n\n{text}"),
+        "Insert one under the header": (edits // 4, lambda text, new: text.replace("\n\n", f"\n\n{new}\n\n", 1)),
     }
-    for name, change in changes.items():
-        runs = []
-        for number in range(edits):
-            path = paths.pop()
+    for name, (times, change) in kinds.items():
+        for number, path in enumerate(random.sample(sources, max(1, times))):
             # It names the source's subject, so that it reaches a topic.
             subject = re.search(r"(?im)^title: *\W?(.*\w)|\Z", vault.read(path))[1] or "The design"
             vault.write(path, change(vault.read(path), f"{subject} is now reviewed by {number + 2} maintainers."))
-            runs.append(measure(vault))
-        report(name, runs)
-    file = vault.root / paths.pop()
-    file.rename(file.with_stem("renamed"))
-    report("Rename", [measure(vault)])
-    (vault.root / paths.pop()).unlink()
-    report("Delete", [measure(vault)])
+            runs.setdefault(name, []).append(measure(vault))
+    renamed, deleted = random.sample(sources, 2)
+    (vault.root / renamed).rename((vault.root / renamed).with_stem("renamed"))
+    runs["Rename"] = [measure(vault)]
+    (vault.root / deleted).unlink()
+    runs["Delete"] = [measure(vault)]
+    vault.check()  # every quote on a page is in a source that is left
+    return runs
+
+
+def report(folder, sizes, backend, edits):
+    """Prints two tables. Returns the median prompt characters of each kind of build, by the number of sources."""
+    server, medians, queries = FakeServer(), {}, []
+    imitate_a_real_model(server.model)
+    files = sorted(file for file in folder.rglob("*") if file.is_file())
+    print("| Sources | Build | Calls | Most calls | Prompt characters | Largest request | Pages written | Seconds |")
+    print("| --: | --- | --: | --: | --: | --: | --: | --: |")
+    with tempfile.TemporaryDirectory() as scratch:
+        server.stand_in_for_the_api(os.environ, home=scratch)
+        for size in sizes or [len(files)]:
+            vault = Vault(Path(scratch, str(size)), backend)
+            vault.edit("wikimake.toml", "day = 30", "day = 1000")
+            for file in files[:size]:
+                vault.write(f"raw/{file.relative_to(folder).as_posix()}", file.read_bytes())
+            for name, runs in changes(vault, edits).items():
+                calls, chars, largest, pages, seconds = zip(*runs, strict=True)
+                figures = median(calls), max(calls), median(chars), max(largest), median(pages)
+                print(
+                    f"| {size} | {name} | {' | '.join(f'{x:,.0f}' for x in figures)} | {median(seconds):.1f} |",
+                    flush=True,
+                )
+                medians.setdefault(name, {})[size] = median(chars)
+            queries.append((size, *longest_query(vault, server)))
+    server.close()
+    print(
+        "\n| Sources | Longest query, characters read | Characters in the sources | Share |\n| --: | --: | --: | --: |"
+    )
+    for size, read, whole in queries:
+        print(f"| {size} | {read:,} | {whole:,} | {read / whole:.1%} |")
+    return medians
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
+    parser.add_argument("--first", type=int, nargs="+", metavar="N", help="a vault of the first N files, for each N")
     parser.add_argument("--backend", default="anthropic", choices=["anthropic", "offline"])
     parser.add_argument("--edits", type=int, default=20)
     options = parser.parse_args()
-    server = FakeServer()
-    imitate_a_real_model(server.model)
-    with tempfile.TemporaryDirectory() as scratch:
-        server.stand_in_for_the_api(os.environ, home=scratch)
-        vault = Vault(Path(scratch, "vault"), options.backend)
-        vault.edit("wikimake.toml", "day = 30", "day = 1000")
-        for file in (file for file in options.folder.rglob("*") if file.is_file()):
-            vault.write(f"raw/{file.relative_to(options.folder).as_posix()}", file.read_bytes())
-        run(vault, options.edits)
-    server.close()
+    report(options.folder, options.first, options.backend, options.edits)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """What the repository itself promises: a current example, a whole package, and vaults of earlier releases."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -8,8 +9,9 @@ import zipfile
 
 import pytest
 
+from docs import reference
 from pipeline.vault.create import STARTER
-from tests.driver import REPOSITORY, Vault
+from tests.driver import REPOSITORY, Vault, wikimake
 
 
 def copy_vault(source, to):
@@ -67,3 +69,17 @@ def test_init_and_build_work_from_the_wheel_alone(tmp_path):
     python("-m", "pipeline", "init", "vault")
     (tmp_path / "vault/raw/a.md").write_text("Zorblax is a queue that runs in memory.")
     assert "1 page from 1 source" in python("-m", "pipeline", "-C", "vault", "build").stdout
+
+
+def test_the_command_reference_is_current():
+    assert reference.FILE.read_text(encoding="utf-8") == reference.reference(), "run `python -m docs.reference`"
+
+
+def test_the_manual_has_no_dead_link(tmp_path):
+    manual = Vault(tmp_path / "manual")
+    for file in (REPOSITORY / "README.md", *(REPOSITORY / "docs").glob("*.*")):
+        manual.write(file.relative_to(REPOSITORY), file.read_bytes())
+    findings = wikimake("lint", manual.root, "--format", "json")["findings"]
+    # A link that leaves the manual is looked for in the repository.
+    targets = ((f, re.search("`(.*?)`", f["message"])[1]) for f in findings)
+    assert [f for f, target in targets if not ((REPOSITORY / f["path"]).parent / target).exists()] == []

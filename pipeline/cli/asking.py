@@ -15,20 +15,20 @@ from pipeline.vault.layout import Vault
 
 def declare(command: Command) -> None:
     search = command("search", _search, "find claims and passages, with no model")
-    search.add_argument("words", nargs="*", metavar="TEXT")
+    search.add_argument("words", nargs="*", metavar="TEXT", help="any text; it has no operators")
     search.add_argument(
         "--budget",
         type=within(int, 1, 10**7),
         default=SEARCH_CHARS,
         metavar="CHARS",
-        help=f"of text; default: {SEARCH_CHARS}",
+        help=f"the most text in all hits; default: {SEARCH_CHARS}",
     )
     search.add_argument("--limit", type=within(int, 1, 10**6), metavar="N", help="the most hits")
     search.add_argument("--stdin", action="store_true", help="a query a line in, a JSON object a line out")
     search.add_argument("--all", action="store_true", help="in every registered vault")
 
     query = command("query", _query, "answer a question from the wiki, with checked citations")
-    query.add_argument("words", nargs="*", metavar="TEXT")
+    query.add_argument("words", nargs="*", metavar="TEXT", help="the question")
     query.add_argument("--save", action="store_true", help="file the answer as a page")
     query.add_argument(
         "--web", action="store_true", help="if the wiki does not know, research the question and ask again"

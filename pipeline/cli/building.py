@@ -86,6 +86,8 @@ def _gc(options: argparse.Namespace) -> int:
 
 
 def _target(text: str) -> str:
+    if text == "backfill":
+        raise argparse.ArgumentTypeError("run it as `wikimake backfill` or `doit backfill`; it builds afterwards")
     if text not in TARGETS:
         raise argparse.ArgumentTypeError(f"there is no target `{text}`. {suggest(text, TARGETS)}")
     return text

@@ -11,11 +11,13 @@ from pipeline.vault.layout import Vault
 
 def declare(command: Command) -> None:
     lint = command("lint", _lint, "check the vault, or the links and front matter of any folder of Markdown")
-    lint.add_argument("folder", nargs="?", type=Path, metavar="DIR")
+    lint.add_argument("folder", nargs="?", type=Path, metavar="DIR", help="default: the vault")
     lint.add_argument("--deep", action="store_true", help="ask the model whether statements hold and pages agree")
     lint.add_argument("--fix", action="store_true", help="rebuild what the cache allows, and repair clear-cut links")
     lint.add_argument("--strict", action="store_true", help="fail on warnings too")
-    lint.add_argument("--format", choices=("text", "json", "github"), default="text")
+    lint.add_argument(
+        "--format", choices=("text", "json", "github"), default="text", help="github gives annotations for Actions"
+    )
     lint.add_argument("--tracked", action="store_true", help="see only the files that git tracks")
     lint.add_argument("--max-cost", type=within(float, 0, 1e6), metavar="USD", help="the cap for --deep")
 

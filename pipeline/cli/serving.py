@@ -15,8 +15,8 @@ def declare(command: Command) -> None:
     mcp.add_argument("--only", action="store_true", help="give the agent no other registered vault")
 
     vaults = command("vaults", _vaults, "list the registered vaults, or give one a name")
-    vaults.add_argument("action", nargs="?", choices=("list", "add", "remove"), default="list")
-    vaults.add_argument("name", nargs="?", metavar="NAME")
+    vaults.add_argument("action", nargs="?", choices=("list", "add", "remove"), default="list", help="default: list")
+    vaults.add_argument("name", nargs="?", metavar="NAME", help="the name that --vault takes")
     vaults.add_argument("folder", nargs="?", type=Path, metavar="DIR", help="default: this vault")
     with_json(vaults)
 
