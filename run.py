@@ -1,6 +1,7 @@
 """Try or test wikimake from a fresh clone. What is needed goes into .venv/, and nowhere else.
 
 python run.py example    build the example vault
+python run.py install    only install what the next two need
 python run.py test       run the tests (further arguments go to pytest)
 python run.py check      run ruff, mypy and the check of imports
 """
@@ -14,8 +15,9 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 BIN = ROOT / ".venv" / ("Scripts" if os.name == "nt" else "bin")
 TASKS = {
+    "install": [],
     "example": [["wikimake", "build"]],
-    "test": [["pytest", "-q", "-n", "auto", "--maxprocesses", "4"]],
+    "test": [["pytest", "-q", "-n", "auto", "--maxprocesses", "4", "--dist", "worksteal"]],
     "check": [["ruff", "check", "."], ["ruff", "format", "--check", "."], ["mypy"], ["lint-imports"]],
 }
 
@@ -31,7 +33,7 @@ def install(requirement: str) -> None:
     if not marker.exists() or marker.read_bytes() != wanted:
         print("Installing into .venv/ ...", file=sys.stderr)
         venv.create(BIN.parent, with_pip=True, symlinks=os.name != "nt")
-        run("python", "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--editable", requirement)
+        run("python", "-m", "pip", "install", "--quiet", "--no-compile", "--editable", requirement)
         marker.write_bytes(wanted)
 
 

@@ -1,12 +1,25 @@
+import functools
 import os
+import shutil
 from random import Random
 
 import pytest
+from doit.plugin import PluginDict
 
+from pipeline import cli
 from pipeline.model import caller
 from tests import corpus
 from tests.driver import Vault
 from tests.fake_server import FakeServer
+
+
+@pytest.fixture(autouse=True, scope="session")
+def once_for_all():
+    """What a process does once at its start, the tests would do thousands of times."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(PluginDict, "_from_entry_points", lambda *_: {})
+        patch.setattr(cli, "parser", functools.cache(cli.parser))
+        yield
 
 
 @pytest.fixture(autouse=True)
@@ -52,7 +65,14 @@ def filled(vault):
 
 
 @pytest.fixture
-def built(filled, server):
-    filled.build()
-    server.take()
+def built(filled, server, tmp_path_factory):
+    """Built once for each set of inputs, and copied from then on."""
+    copy = tmp_path_factory.getbasetemp() / f"built-{hash(tuple(filled.files().items()))}"
+    if copy.exists():
+        shutil.copytree(copy, filled.root, dirs_exist_ok=True)
+        server.model.random.seed(1)  # or it would word its next replies as it did those
+    else:
+        filled.build()
+        server.take()
+        shutil.copytree(filled.root, copy)
     return filled

@@ -3,8 +3,9 @@
 Nothing here is paid for or committed. A memo that is missing, damaged or out of date is simply made again.
 """
 
-from collections.abc import Collection
-from typing import Generic, TypeVar
+from collections.abc import Callable, Collection
+from functools import cache
+from typing import Any, Generic, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -14,12 +15,15 @@ from pipeline.vault.layout import LOCAL, Vault
 
 T = TypeVar("T")
 
+_adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
+
 
 class Memos(Generic[T]):
     """A memo is named by the hash of all that it was made from, this program's own code included."""
 
     def __init__(self, vault: Vault, stage: str, kind: type[T]) -> None:
-        self._vault, self._folder, self._adapter = vault, f"{LOCAL}/{stage}", TypeAdapter(kind)
+        self._vault, self._folder = vault, f"{LOCAL}/{stage}"
+        self._adapter: TypeAdapter[T] = _adapter(kind)
         self._present = set(vault.files(self._folder))
 
     def path(self, *inputs: str) -> str:
