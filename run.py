@@ -14,6 +14,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 BIN = ROOT / ".venv" / ("Scripts" if os.name == "nt" else "bin")
+# The tests start many processes, and each would compile what it imports.
+ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
 TASKS = {
     "install": [],
     "example": [["wikimake", "build"]],
@@ -23,7 +25,7 @@ TASKS = {
 
 
 def run(program: str, *arguments: str) -> None:
-    if code := subprocess.run([str(BIN / program), *arguments], cwd=ROOT, check=False).returncode:
+    if code := subprocess.run([str(BIN / program), *arguments], cwd=ROOT, env=ENVIRONMENT, check=False).returncode:
         raise SystemExit(code)
 
 
@@ -33,7 +35,8 @@ def install(requirement: str) -> None:
     if not marker.exists() or marker.read_bytes() != wanted:
         print("Installing into .venv/ ...", file=sys.stderr)
         venv.create(BIN.parent, with_pip=True, symlinks=os.name != "nt")
-        run("python", "-m", "pip", "install", "--quiet", "--no-compile", "--editable", requirement)
+        lazily = [] if requirement == "." else ["--no-compile"]  # most of what the tests install is never imported
+        run("python", "-m", "pip", "install", "--quiet", "--disable-pip-version-check", *lazily, "-e", requirement)
         marker.write_bytes(wanted)
 
 
