@@ -127,7 +127,7 @@ def test_the_users_own_files_in_the_wiki_are_left_alone(vault):
 def test_doit_clean_keeps_notes_the_log_and_all_that_was_paid_for(vault):
     vault.append(PAGE, NOTES)
     before = vault.pages()
-    assert "Would remove 3" in vault.doit("clean", "--dry-run").out and vault.pages() == before
+    assert "Would remove 4" in vault.doit("clean", "--dry-run").out and vault.pages() == before
     vault.doit("clean")
     assert list(vault.files("wiki")) == [PAGE, "wiki/log.md"]
     assert vault.build()["calls"] == 0

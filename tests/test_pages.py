@@ -22,7 +22,7 @@ def test_pages_follow_the_open_knowledge_format(built):
     index = pages.pop("wiki/index.md")
     assert index.metadata == {"okf_version": "0.2"}
     assert len(re.findall(r"(?m)^\* \[.+\]\(.+\.md\) - \S", index.content)) == len(pages)
-    assert {page["type"] for page in pages.values()} == {"source", "concept", "connection"}
+    assert {page["type"] for page in pages.values()} == {"source", "concept", "connection", "overview"}
     for page in pages.values():
         assert page["title"] and page["description"]
         assert not page.metadata.keys() & {"sources", "generated", "verified", "status", "tags"}
@@ -90,7 +90,8 @@ def test_the_log_says_what_really_changed(vault):
     vault.write("raw/b.md", "The Drill is new and sharp.")
     vault.build()
     first = vault.read("wiki/log.md")
-    assert first.startswith(f"# Log\n\n## {date.today()}\n\n* **Created** `index.md`\n* **Created** `sources/a.md`\n")
+    created = "".join(f"* **Created** `{name}.md`\n" for name in ("index", "overview", "sources/a"))
+    assert first.startswith(f"# Log\n\n## {date.today()}\n\n{created}")
     vault.build()
     assert vault.read("wiki/log.md") == first
     (vault.root / "raw/b.md").unlink()
