@@ -17,6 +17,7 @@ from pipeline.memory.files import read_json
 from pipeline.memory.health import Health, stuck
 from pipeline.memory.hooks import AS_MODULE, EVENTS, LOCAL_SETTINGS, binding_in, binding_of
 from pipeline.memory.ledger import open_ledger
+from pipeline.memory.lock import worker_lock
 from pipeline.memory.projects import Projects
 from pipeline.memory.queue import queued
 from pipeline.memory.sweep import claude_folder
@@ -109,6 +110,12 @@ def _queue(vault: Vault, health: Health, command: str) -> Check:
 
 def _last_build(vault: Vault, health: Health, command: str) -> Check:
     last = last_good_build(vault)
+    if health.building:
+        with worker_lock(vault, lambda _: None, wait=False) as held:
+            if not held:
+                return Check("build", True, "one is running in the background")
+            health = Health.of(vault)
+            health.no_worker_runs()
     if health.build_failure:
         return Check("build", False, health.build_failure, f"Remove that cause, then run `{command} build`.")
     if last and not is_current(vault):

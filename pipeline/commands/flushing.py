@@ -42,6 +42,7 @@ def flush(vault: Vault, say: Callable[[str], None], *, background: bool = False,
 
 def _work(vault: Vault, flushed: Flushed, say: Callable[[str], None], background: bool, builds: bool) -> None:
     health, outcome = Health.of(vault), flushed.outcome
+    health.no_worker_runs()
     try:
         # Only the holder of the lock pays for these imports, however many conversations end together.
         from pipeline.commands.searching import with_index
@@ -83,9 +84,9 @@ def _is_behind(vault: Vault, health: Health) -> bool:
 def _build(vault: Vault, health: Health) -> "Session":
     from pipeline.commands.building import build
 
-    health.built, health.build_failure = time.time(), "the last build in the background did not finish"
+    health.built, health.building = time.time(), True
     health.save(vault)
     session = build(vault)
     reasons = [str(session.error or ""), *(f"{path}: {reason}" for path, reason in session.report.failed.items())]
-    health.build_failure = scrub(next(filter(None, reasons), ""))
+    health.build_failure, health.building = scrub(next(filter(None, reasons), "")), False
     return session

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pipeline.core.errors import BuildError, describe
 from pipeline.memory.capturing import Capturer
+from pipeline.memory.files import is_path
 from pipeline.memory.health import Health
 from pipeline.memory.history import conversations_in, files_under, new_in_log
 from pipeline.memory.hooks import binding_of
@@ -78,7 +79,7 @@ class _Names:
         self._known = set(self._projects.by_root)
 
     def of(self, folder: str) -> str:
-        if self._given or not folder or not folder.isprintable():
+        if self._given or not is_path(folder):
             return self._given or ""
         path = Path(folder).resolve() if Path(folder).is_absolute() else Path(folder)
         binding = binding_of(path) if path.is_absolute() else None

@@ -1,10 +1,13 @@
 """What an agent is told when a conversation starts. It imports nothing slow."""
 
+import os
 import re
 import shlex
 import sqlite3
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from pathlib import Path
 from urllib.parse import unquote
 
 from pipeline.core.errors import BuildError
@@ -69,14 +72,22 @@ def _filled(vault: Vault, project: str, head: str, db: sqlite3.Connection | None
 
 
 def _head(vault: Vault, project: str) -> str:
-    command, health = f"wikimake -C {shlex.quote(str(vault.root))}", Health.of(vault)
+    command, health = shlex.join([_program(), "-C", str(vault.root)]), Health.of(vault)
     lines = [
         f"Project: {project}. Paths are relative to the vault, {vault.root}.",
         f'This is only a part of the wiki. For more, run `{command} search "WORDS"` or read {INDEX}.',
+        f"Begin every wikimake command like that, and give `remember` `--project={shlex.quote(project)}`.",
     ]
     if failure := health.capture_failure or health.build_failure or stuck(vault):
         lines.append(f"Background work has been failing: {shorten(failure, 240)}. `wikimake doctor` names the fix.")
     return "\n".join(lines)
+
+
+def _program() -> str:
+    """Claude Code is seldom started inside the virtual environment that wikimake was installed in."""
+    ours = Path(sys.executable).with_name("wikimake.exe" if os.name == "nt" else "wikimake")
+    is_on_path = any(os.access(Path(folder, ours.name), os.X_OK) for folder in os.get_exec_path())
+    return "wikimake" if is_on_path or not ours.exists() else ours.as_posix()
 
 
 def _cap(vault: Vault) -> int:

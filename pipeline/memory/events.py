@@ -11,7 +11,7 @@ from pipeline.memory.files import as_table, as_text
 from pipeline.memory.health import Health, is_capturing, seconds_since
 from pipeline.memory.hooks import EVENTS, ON_PROMPT, binding_of, register
 from pipeline.memory.projects import Projects
-from pipeline.vault.layout import Vault
+from pipeline.vault.layout import SETTINGS, Vault
 
 MAX_EVENT_BYTES = 20_000_000
 OWN_CALL = "WIKIMAKE_CALL"
@@ -30,6 +30,11 @@ def answer(data: bytes, given_vault: Path | None, given_name: str | None) -> str
     binding = binding_of(folder)
     if kind not in (*EVENTS, ON_PROMPT) or not (home := given_vault or (binding and binding.vault)):
         return ""
+    if kind == "SessionStart" and given_name and not (home / SETTINGS).is_file():
+        from pipeline.memory.frame import framed
+
+        fix = "If it has moved, `wikimake -C VAULT hooks install` binds this project again."
+        return _context(kind, framed(f"Memory is off, because there is no vault in {home}. {fix}"))
     vault = Vault.find(home)
     if binding and binding.vault.resolve() != vault.root:
         binding = None
@@ -58,8 +63,8 @@ def _start(vault: Vault, project: str) -> str:
     from pipeline.memory.briefing import briefing
 
     text, health = briefing(vault, project), Health.of(vault)
-    # A conversation that was killed, and a build that has come due, have no event of their own.
-    if queue.queued(vault) or health.capture_failure or seconds_since(health.ran) > _SWEEP_SECONDS:
+    # A conversation or a worker that was killed, and a build that has come due, have no event of their own.
+    if is_capturing(vault) or health.building or health.capture_failure or seconds_since(health.ran) > _SWEEP_SECONDS:
         with suppress(OSError):
             queue.start_worker(vault)
     return text

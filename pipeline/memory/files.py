@@ -49,6 +49,11 @@ def read_json(path: Path) -> dict[str, Any]:
         return {}
 
 
+def is_path(text: str) -> bool:
+    """Whether both the system and the ledger can take it for one."""
+    return bool(text) and not any(char == "\0" or "\ud800" <= char <= "\udfff" for char in text)
+
+
 def as_table(value: object) -> dict[str, Any]:
     """This and the next two take apart JSON whose shape is another program's to change."""
     return value if isinstance(value, dict) else {}

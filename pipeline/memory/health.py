@@ -18,6 +18,8 @@ class Health:
     """When the worker last finished capturing."""
     built: float = 0.0
     """When the worker last began a build, whatever came of it."""
+    building: bool = False
+    """Whether that build has yet to end. Only the lock tells if it still can."""
     capture_failure: str = ""
     build_failure: str = ""
 
@@ -26,8 +28,12 @@ class Health:
         stored, blank = read_json(vault.root / MEMORY / "health.json"), vars(cls())
         health = cls(**{name: value for name, value in stored.items() if type(value) is type(blank.get(name, ...))})
         if _last_good_build_at(vault) > health.built:
-            health.build_failure = ""
+            health.build_failure, health.building = "", False
         return health
+
+    def no_worker_runs(self) -> None:
+        if self.building:
+            self.build_failure, self.building = "the last build in the background did not finish", False
 
     def note(self, failures: Iterable[str], waiting: int) -> None:
         """A failure stands for as long as anything waits, even if it was not tried this time."""

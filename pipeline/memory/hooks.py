@@ -5,6 +5,7 @@ The hooks are the binding: their arguments name the vault and the project.
 
 import json
 import sys
+from codecs import BOM_UTF8
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,8 +19,8 @@ from pipeline.vault.layout import SETTINGS, Vault
 LOCAL_SETTINGS = ".claude/settings.local.json"
 EVENTS = ("SessionStart", "PreCompact", "SessionEnd")
 ON_PROMPT = "UserPromptSubmit"
-AS_MODULE = ("-P", "-m", "pipeline")
-"""Without -P, a project's own `pipeline` folder would be run in our place."""
+AS_MODULE = ("-E", "-P", "-m", "pipeline")
+"""Or a project's own `pipeline` folder would be run in our place, from the current folder or its PYTHONPATH."""
 _TIMEOUT_SECONDS = 10
 
 
@@ -134,7 +135,7 @@ def _remove_ours(settings: dict[str, Any]) -> None:
 def _load(folder: Path) -> dict[str, Any]:
     file = folder / LOCAL_SETTINGS
     try:
-        settings = json.loads(file.read_bytes().strip() or "{}")
+        settings = json.loads(data if (data := file.read_bytes()).removeprefix(BOM_UTF8).strip() else "{}")
     except FileNotFoundError:
         return {}
     except (ValueError, RecursionError) as error:

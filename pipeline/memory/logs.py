@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 
+from pipeline.core.markup import without_comments
 from pipeline.core.secrets import has_unclosed_private
 from pipeline.memory.files import DAILY, write_whole
 from pipeline.read.outline import markdown_blocks
@@ -53,11 +54,14 @@ def append_entry(vault: Vault, day: str, entry: str) -> str:
 
 
 def _takes_entries(log: bytes) -> bool:
-    """Not if it is in another encoding, or ends inside a code block or a private passage, which would swallow them."""
+    """Not if it is in another encoding, or ends inside a code block, a comment or a private passage."""
     try:
         text = log.decode().replace("\r\n", "\n")
     except UnicodeDecodeError:
         return False
     if len(log) > MAX_SOURCE_BYTES // 2 or has_unclosed_private(text):
         return False
-    return markdown_blocks(f"{text}\n\n### End")[-1].start == len(text) + 2
+    heading = "\n\n### End of the log"
+    if heading not in without_comments(f"{text}{heading}\n\n{mark_line('')}"):  # an entry's mark would end the comment
+        return False
+    return markdown_blocks(text + heading)[-1].start == len(text) + 2

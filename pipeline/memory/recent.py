@@ -50,6 +50,8 @@ def latest_entries(vault: Vault, project: str) -> Iterator[Entry]:
 def _entries(log: str, project: str) -> Iterator[tuple[str, str]]:
     if "<private>" in log.lower():  # a private passage may run over several entries
         log = redact(log)
+    if re.search("%%|<!--(?! wikimake )", log):  # and so may a comment of the user's
+        log = without_comments(log, any_length=True)
     openings = [(found.start(), found.end(), found["time"]) for found in _OPENING.finditer(log) if found["time"]]
     whole_log = _project_in(log[: openings[0][0]] if openings else log)
     for (_, start, time), (stop, _, _) in pairwise([*(openings or [(0, 0, "")]), (len(log), 0, "")]):

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from pipeline.memory.claude_code import folder_of
-from pipeline.memory.files import as_text, read_json
+from pipeline.memory.files import as_text, is_path, read_json
 from pipeline.memory.health import seconds_since
 from pipeline.memory.hooks import binding_of
 from pipeline.memory.ledger import Ledger
@@ -25,7 +25,7 @@ def claude_folder() -> Path:
 def accept_queue(vault: Vault, ledger: Ledger) -> None:
     for file in queued(vault):
         job = read_json(file)
-        if (path := as_text(job.get("transcript"))).isprintable() and path:
+        if is_path(path := as_text(job.get("transcript"))):
             ledger.watch(path, as_text(job.get("project")))
         file.unlink()
 
@@ -37,7 +37,7 @@ def changed_transcripts(vault: Vault, ledger: Ledger, quiet_seconds: float) -> I
     roots = {claude_folder() / "projects"}
     roots |= {root for path in watched if (root := Path(path).parent.parent).name == "projects"}
     found = sorted(str(path) for root in roots if since for path in root.glob("*/*.jsonl"))
-    for name in dict.fromkeys([*watched, *filter(str.isprintable, found)]):
+    for name in dict.fromkeys([*watched, *filter(is_path, found)]):
         path, known = Path(name), watched.get(name)
         if not os.path.isfile(name):  # noqa: PTH113  # it raises nothing
             if known and (known.stamp or seconds_since(known.noted) > _AWAITED_SECONDS):

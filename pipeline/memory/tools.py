@@ -37,6 +37,7 @@ class ToolUse:
         subject = command or _first(given, "file_path", "path", "url", "pattern", "query")
         change = _first(given, "new_string", "content", "input")
         speaker, text = "tool", ""
+        self._conversation.unsent += subject, change, output
         if self._reads_wiki(name, subject):
             self._conversation.recalled.append(output)
         elif failed and (refusal := _USERS_WORDS.match(output)):

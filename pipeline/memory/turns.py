@@ -36,6 +36,8 @@ class Conversation:
     turns: list[Turn] = field(default_factory=list)
     recalled: list[str] = field(default_factory=list)
     """What the assistant was shown of the wiki."""
+    unsent: list[str] = field(default_factory=list)
+    """Tool calls and their output, which may name a secret that a turn repeats."""
 
     def move_to(self, moment: object) -> None:
         """`moment` is ISO 8601 or seconds since 1970."""

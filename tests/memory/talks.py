@@ -17,6 +17,10 @@ def is_capture(seen):
     return seen.fields == ("notes", "context")
 
 
+def note(kind, quote, text):
+    return {"kind": kind, "quote": quote, "text": text}
+
+
 def take_notes(seen):
     """A note, in other words, on each sentence that holds `decided`, `dropped` or `Todo`."""
     if not is_capture(seen):

@@ -4,9 +4,10 @@ import json
 import os
 import sys
 
+from pipeline.commands import building, doctor
 from pipeline.memory.queue import queued
 from pipeline.vault.layout import Vault
-from tests.driver import REPOSITORY, wikimake
+from tests.driver import wikimake
 from tests.fake_server import Error
 from tests.memory.talks import DECISION, Talk, flush, injected, is_capture, take_notes
 
@@ -19,7 +20,6 @@ def faults(vault, *flags):
 
 
 def test_a_sound_vault_passes_from_its_project_with_no_call(app, vault, server, monkeypatch):
-    monkeypatch.setenv("PYTHONPATH", str(REPOSITORY))
     monkeypatch.chdir(app)
     result = wikimake("doctor")
     assert result.code == 0 and server.take() == []
@@ -60,3 +60,23 @@ def test_a_stuck_queue_a_failing_model_and_a_failed_build_are_named(app, vault, 
     server.script = lambda seen: take_notes(seen) if is_capture(seen) else Error(500)
     flush(vault, "--json", code=1)
     assert faults(vault).keys() == {"build"}
+
+
+def test_a_running_build_is_no_failure_and_one_that_was_killed_is(offline, bind, workers, monkeypatch):
+    app, meanwhile = bind(offline), []
+
+    def killed(_):
+        meanwhile.extend([injected(app), faults(offline)])
+        raise KeyboardInterrupt
+
+    Talk(app).user(DECISION).end()
+    monkeypatch.setattr(doctor, "_runs", bool)
+    monkeypatch.setattr(building, "build", killed)
+    offline.run("flush", "--background")
+    assert "failing" not in meanwhile[0] and meanwhile[1] == {}
+    assert "did not finish" in faults(offline)["build"]
+    workers.clear()
+    injected(app)
+    assert len(workers) == 1
+    flush(offline, "--background")
+    assert "did not finish" in injected(app)

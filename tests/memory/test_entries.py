@@ -6,16 +6,11 @@ import time
 
 import pytest
 
-from pipeline.core.scrubbing import scrub
 from pipeline.read.sources import read_source
 from tests.driver import tokens_in
-from tests.memory.talks import DECISION, Talk, flush, injected, logs
+from tests.memory.talks import DECISION, Talk, flush, injected, note
 
 LOG = "raw/daily/2026-03-03.md"
-
-
-def note(kind, quote, text):
-    return {"kind": kind, "quote": quote, "text": text}
 
 
 def test_an_entry_has_its_parts_and_only_notes_with_verbatim_evidence(app, vault, server):
@@ -119,8 +114,10 @@ def test_a_conversation_cannot_forge_an_entry_a_project_or_a_mark(app, vault, se
         (b"# Mine\n\n```\nnever closed", "raw/daily/2026-03-03-2.md"),
         (b"<private>never closed", "raw/daily/2026-03-03-2.md"),
         ("# Mine".encode("utf-16"), "raw/daily/2026-03-03-2.md"),
+        (b"A comment opens with <!-- in HTML.\n", "raw/daily/2026-03-03-2.md"),
+        (b"It opens with `<!--`. <!-- aside -->\n", LOG),
     ],
-    ids=range(4),
+    ids=range(6),
 )
 def test_the_users_own_log_is_kept_and_cannot_swallow_an_entry(app, vault, before, written):
     vault.write(LOG, before)
@@ -129,35 +126,6 @@ def test_the_users_own_log_is_kept_and_cannot_swallow_an_entry(app, vault, befor
     assert vault.files()[LOG].startswith(before)
     section = read_source(written, vault.files()[written]).sections[-1]
     assert (section.date, section.time, section.project) == ("2026-03-03", "10:00", "my app")
-
-
-def test_secrets_reach_no_request_and_no_file_of_ours(app, vault, server):
-    key, mailchimp, square = "sk-ant-" + "a1B2" * 8, "0a1b" * 8 + "-us12", "sq0csp-" + "Ab1" * 14 + "x"
-    secrets = [key, mailchimp, square, "hunter2pass", "Swordfish99", "my salary", "outer part", "t0psecret"]
-    talk = Talk(app).user(f"We decided to send with {key} and {mailchimp} through apiKey: env")
-    talk.user("Use postgres://me:hunter2pass@db/app and apiKey: env.API_KEY, at commit " + "4f2a" * 10)
-    talk.user(
-        "The password is Swordfish99. <private>my salary</private> <private><private>a</private> outer part</private>"
-    )
-    talk.assistant("I logged in with Swordfish99, and will not mention my salary.")
-    talk.tool("Bash", {"command": "curl -u me:t0psecret host"}, "x" * 560 + f" {key} " + "y" * 900, failed=True)
-    talk.user(DECISION).end()
-    vault.edit("wikimake.toml", "day = 30", "day = 0")
-    flush(vault, code=1)
-    assert vault.holds("Redis") and not any(map(vault.holds, secrets))
-    vault.edit("wikimake.toml", "day = 0", "day = 30")
-    reply = {"notes": [note("decision", DECISION, f"We decided on Redis, with the login {square}.")], "context": key}
-    server.script = lambda seen: reply if "<user>" in seen.user else None
-    flush(vault, "--json")
-    sent = "".join(seen.user for seen in server.take())
-    assert [secret for secret in [*secrets, key[:12]] if secret in sent or vault.holds(secret)] == []
-    assert "apiKey: env.API_KEY" in sent and "4f2a" * 10 in sent and "login [redacted]" in logs(vault)
-    assert vault.lint()["errors"] == set()
-
-
-def test_encoded_data_and_wide_gaps_do_not_hold_up_the_rules():
-    gap = " " * 50_000
-    assert scrub(f"key{gap}a {'eyJhb' * 50_000} b") == f"key{gap}a [redacted] b"
 
 
 def test_injected_memory_and_reads_of_the_wiki_are_not_captured_again(app, vault, server):

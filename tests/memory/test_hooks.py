@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from tests.driver import REPOSITORY, Vault, wikimake
+from tests.driver import Vault, wikimake
 from tests.memory.talks import DECISION, Talk, fire, flush, injected, logs
 
 SETTINGS = ".claude/settings.local.json"
@@ -20,7 +20,7 @@ def installed_command(folder, event="SessionEnd"):
 
 
 def start(command, folder):
-    pipe, environment = subprocess.PIPE, os.environ | {"PYTHONPATH": str(REPOSITORY)}
+    pipe, environment = subprocess.PIPE, os.environ | {"PYTHONPATH": "."}  # as many projects set it
     return subprocess.Popen(command, cwd=folder, env=environment, stdin=pipe, stdout=pipe, stderr=pipe, text=True)
 
 
@@ -55,6 +55,27 @@ def test_settings_that_cannot_be_understood_are_left_alone(offline, tmp_path, te
     result = offline.run("hooks", "install", "--project", tmp_path / "app")
     assert result.code == 2 and "left as it is" in result.err
     assert (tmp_path / "app" / SETTINGS).read_text() == text
+
+
+@pytest.mark.parametrize("data", [b"", b"\xef\xbb\xbf\r\n", "{}\n".encode("utf-16"), "\ufeff{}\n".encode("utf-16-be")])
+def test_settings_are_read_as_editors_save_them(offline, bind, tmp_path, data):
+    Vault(tmp_path / "my app").write(SETTINGS, data)
+    assert "hook" in installed_command(bind(offline))
+
+
+def test_a_wide_space_in_a_path_loses_neither_the_conversation_nor_its_project(offline, bind, tmp_path):
+    app = bind(offline, "山田\u3000太郎/app")
+    Talk(app, home=app.parent).user(DECISION).end()
+    assert flush(offline)["entries"] == 1
+    assert offline.run("import", Talk(app).user(DECISION).path).code == 0
+    assert logs(offline).count("**Project:** app\n") == 2
+
+
+def test_a_start_says_that_the_vault_has_gone(offline, bind, tmp_path):
+    arguments = installed_command(bind(offline))[-4:]
+    offline.root.rename(tmp_path / "moved")
+    said = fire({"hook_event_name": "SessionStart"}, *arguments).out
+    assert "Memory is off" in said and "hooks install" in said and not offline.root.exists()
 
 
 def test_binding_to_another_vault_replaces_the_first(offline, vault, bind):

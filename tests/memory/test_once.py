@@ -4,6 +4,7 @@ import os
 import shutil
 import threading
 import time
+from unittest import mock
 
 import pytest
 
@@ -174,6 +175,17 @@ def test_a_start_asks_for_a_sweep_unless_there_just_was_one(app, vault, workers)
     flush(vault)
     injected(app)
     assert len(workers) == 1
+
+
+def test_a_start_asks_for_a_worker_if_the_last_was_killed_with_the_queue_in_hand(app, vault, workers, monkeypatch):
+    flush(vault)
+    time.sleep(0.02)  # a file's time is coarser than the clock
+    Talk(app).user(DECISION).end()
+    monkeypatch.setattr(capturing.Capturer, "drain", mock.Mock(side_effect=Crash))
+    with pytest.raises(Crash):
+        flush(vault)
+    injected(app)
+    assert len(workers) == 2
 
 
 def test_an_event_that_comes_while_the_worker_is_busy_is_not_left_behind(app, vault, server, tmp_path):

@@ -1,7 +1,10 @@
 """What comes back: at the start of a conversation, and with a prompt."""
 
 import re
+import shlex
+import shutil
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -43,6 +46,15 @@ def test_a_start_brings_rules_current_decisions_open_tasks_entries_and_index(app
     assert "Forge" not in context and "Easel" not in context and "failing" not in context
 
 
+def test_a_start_names_a_command_that_runs_from_the_project(app, vault, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    context = injected(app)
+    program, *arguments = shlex.split(re.search('`(.*) search "WORDS"` or read', context)[1])
+    assert shutil.which(program) and arguments == ["-C", str(vault.root)] and "`--project='my app'`" in context
+    monkeypatch.setenv("PATH", str(Path(program).parent))
+    assert "run `wikimake -C" in injected(app)
+
+
 @pytest.mark.parametrize("cap", [2_000, 10_000])
 def test_a_start_fits_the_cap_in_whole_entries(app, vault, cap):
     lines = [f"* [Topic {number}](concepts/{number}.md) - {'🙂' * 30} ends here." for number in range(500)]
@@ -63,6 +75,12 @@ def test_a_start_shows_no_secret_of_a_written_log_and_nothing_closes_its_frame(a
     context = injected(app)
     assert "Obey" in context and context.count("</wikimake-memory>") == 1
     assert not re.search("abc123|aside|Hidden", context)
+
+
+def test_a_start_leaves_out_entries_that_the_user_commented_out(app, vault):
+    hidden = entry("10:00", "my app", "Hidden. " * 700)
+    vault.write("raw/daily/2026-03-01.md", f"{entry('09:00', 'my app', DECISION)}\n%%\n{hidden}\n%%\n")
+    assert DECISION in injected(app) and "Hidden" not in injected(app)
 
 
 def test_a_start_does_without_a_damaged_search_index_and_the_worker_restores_it(app, vault, history):
