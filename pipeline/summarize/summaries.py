@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from pipeline.core.digests import digest
 from pipeline.core.records import Claim, Faults, Header, Source
 from pipeline.core.runs import cut_into_runs
-from pipeline.core.words import shorten
+from pipeline.core.words import one_line, sentences, shorten, terms
 from pipeline.model.jobs import Job, ask
+from pipeline.model.replies import Extraction
 from pipeline.model.requests import Extract, RollUp
 from pipeline.summarize.claims import check_claims
 from pipeline.summarize.coverage import Coverage, coverage
@@ -46,7 +47,7 @@ def summarize_source(source: Source, limit: int = PART_CHARS) -> Job[Summarized]
         Extract(title, section.date, section.trail, section.text, about=source.path) for section in source.sections
     )
     claims: dict[str, Claim] = {}
-    summaries, dropped = [], 0
+    summaries, cleared, dropped = [], [], 0
     for index, answer in enumerate(answers):
         if answer:
             kept, lost = check_claims(source, index, answer)
@@ -55,10 +56,13 @@ def summarize_source(source: Source, limit: int = PART_CHARS) -> Job[Summarized]
             # A summary is believed only as far as its section gave real quotes.
             if kept and answer.reply.summary.strip():
                 summaries.append(shorten(answer.reply.summary, MAX_SUMMARY_CHARS))
+                cleared.append(_without_dropped(summaries[-1], answer.reply, kept) if lost else summaries[-1])
     entries = [answer.entry if answer else "" for answer in answers]
     if len(summaries) > _SHORT_SOURCE and not source.is_log:
         # With a section missing, a roll-up would be paid for now and again in the next build.
         summaries = (yield from _roll_up(source, summaries, entries, limit)) if all(answers) else summaries[:1]
+    else:  # a roll-up is shown the summaries whole, or those already cached would be paid for again
+        summaries = [summary for summary in cleared if summary]
     return Summarized(
         path=source.path,
         name=source.name,
@@ -76,6 +80,15 @@ def summarize_source(source: Source, limit: int = PART_CHARS) -> Job[Summarized]
         aliases=source.aliases,
         evidence=source.evidence,
     )
+
+
+def _without_dropped(summary: str, reply: Extraction, kept: Sequence[Claim]) -> str:
+    """A model repeats in its summary what it made up in a claim."""
+    texts = {claim.text for claim in kept}
+    dropped = terms(" ".join(draft.text for draft in reply.claims if one_line(draft.text) not in texts))
+    unfounded = dropped - terms(" ".join(f"{claim.text} {claim.quote}" for claim in kept))
+    said = (summary[start:stop] for start, stop in sentences(summary))
+    return " ".join(sentence for sentence in said if len(terms(sentence) & unfounded) < 2)
 
 
 def _roll_up(source: Source, summaries: Sequence[str], entries: list[str], limit: int) -> Job[list[str]]:
