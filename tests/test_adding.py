@@ -61,6 +61,15 @@ def test_nothing_is_overwritten_and_nothing_is_added_twice(offline, tmp_path):
     assert offline.files("raw") == before and offline.read("raw/a.md") == "Mine."
 
 
+def test_a_new_file_does_not_inherit_the_origin_of_a_deleted_one(offline, tmp_path):
+    for folder in ("first", "second"):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "a.md").write_text(f"{ANVIL} It is the {folder}.")
+        assert offline.run("add", f"{folder}/a.md").out == "added: raw/a.md\n"
+        (offline.root / "raw/a.md").unlink()
+        assert f"{folder}/a.md" in offline.read("raw/a.md.origin.json")
+
+
 def test_a_folder_keeps_its_shape_and_a_bad_file_fails_alone(offline, tmp_path):
     (tmp_path / "notes/old").mkdir(parents=True)
     for path in ("notes/old/a.md", "notes/film.mp4", "notes/.env", "song.mp3"):

@@ -7,8 +7,11 @@ import sys
 import pytest
 from PIL import Image
 
+from pipeline.lint.footnotes import Citations
+from pipeline.lint.notes import Notes
 from pipeline.read import convert as converting
-from pipeline.read.convert import isolation
+from pipeline.read.convert import image, isolation
+from pipeline.read.convert.image import LONG_EDGE
 from pipeline.read.converted import ConvertedCache, key_for
 from pipeline.read.document import Document
 from pipeline.vault.layout import CONVERTED
@@ -28,7 +31,8 @@ def quick(monkeypatch):
 
 
 @pytest.fixture
-def seeing(vault, server, quick):
+def seeing(vault, server, quick, monkeypatch):
+    monkeypatch.setattr(image, "LONG_EDGE", 200)  # a page at full size takes long to draw and compress
     vault.edit("wikimake.toml", "jobs = 8", "jobs = 1")
     server.script = lambda seen: {"transcript": FORGE} if seen.picture else None
     return vault
@@ -48,6 +52,9 @@ def test_citations_name_the_page_and_the_time_and_no_request_does(vault, server)
     assert vault.build(code=1)["failed"] == [{"path": "raw/broken.pdf", "reason": "it is damaged, or not a PDF"}]
     assert "(../../raw/paper.pdf), p. 2" in vault.read("wiki/sources/paper.md")
     assert "(../../raw/talk.vtt), 00:01:05" in vault.read("wiki/sources/talk.md")
+    layout = Layout(vault.root)
+    [cited] = Citations(layout, Notes(layout, is_vault=True)).of("wiki/sources/paper.md").values()
+    assert cited.locator == "p. 2"
     vault.edit("raw/talk.vtt", "00:01:05", "00:01:02")
     (vault.root / "raw/broken.pdf").unlink()
     assert vault.build()["calls"] == 0 and "00:01:02" in vault.read("wiki/sources/talk.md")
@@ -124,7 +131,8 @@ def test_a_scan_waits_whole_for_a_page_that_failed_or_the_cap_refused(seeing, se
     assert seeing.build()["calls"] == 2 and "cast iron" in seeing.text() and "burns coke" in seeing.text()
 
 
-def test_a_photograph_is_sent_upright_small_and_without_its_metadata(seeing, server):
+def test_a_photograph_is_sent_upright_small_and_without_its_metadata(seeing, server, monkeypatch):
+    monkeypatch.setattr(image, "LONG_EDGE", LONG_EDGE)
     exif = Image.Exif()
     exif.update({0x0112: 6, 0x010E: "at home"})
     seeing.write("raw/photo.JPG", samples.picture(size=(3_200, 800), kind="JPEG", exif=exif))

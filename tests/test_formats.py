@@ -1,10 +1,12 @@
 """What each format is read as, and what becomes of a file that cannot be read."""
 
+import io
 import json
 import re
 import zlib
 
 import pytest
+from PIL import Image
 
 from pipeline.read import convert as converting
 from pipeline.read.convert import html, isolation, packed, pdf
@@ -76,6 +78,47 @@ def test_a_table_in_a_pdf_keeps_its_rows_and_a_footnote_mark_is_no_digit():
     )
 
 
+def test_an_exponent_or_a_footnote_mark_with_no_space_before_it_joins_no_figure():
+    small, large = ") Tj /F 7 Tf 3.6 Ts (", ") Tj /F 10 Tf 0 Ts ("
+    page = [line(f"It was 10{small}-3{large} mol by 2020{small}12{large}, as all of them say.")]
+    assert text_of(read("a.pdf", samples.pdf(page))) == "It was 10⁻³ mol by 2020¹², as all of them say."
+
+
+@pytest.mark.parametrize("turn", ["0 1 -1 0 800 0", "-1 0 0 -1 612 792", "0 -1 1 0 -200 792"])
+def test_a_page_on_its_side_reads_as_an_upright_one(turn):
+    page = [line("On Smithing", y=720, size=18), *lines(LEFT)]
+    assert read("a.pdf", samples.pdf([f"{turn} cm", *page])) == read("a.pdf", samples.pdf(page))
+
+
+def test_a_manuscripts_line_numbers_are_dropped_and_a_lists_are_kept():
+    def numbered(texts):
+        rows = zip(lines(range(41, 50), x=40), lines(texts), strict=True)
+        return text_of(read("a.pdf", samples.pdf([part for row in rows for part in row])))
+
+    assert numbered(LEFT * 3) == text_of(read("a.pdf", samples.pdf(lines(LEFT * 3))))
+    assert "45" in numbered(LEFT[:1] * 9)
+
+
+def test_an_address_or_a_key_keeps_the_hyphen_at_which_a_line_broke_it():
+    page = lines(["Go to https://example.org/old-", "anvils and give it the key sk-", f"proj-{'a1B2' * 6} there."])
+    assert (
+        text_of(read("a.pdf", samples.pdf(page)))
+        == "Go to https://example.org/old-anvils and give it the key [redacted] there."
+    )
+
+
+def test_a_scan_with_a_librarys_stamp_is_still_a_scan():
+    stamp = line("This content was downloaded from the library, and all use of it is subject to terms.", y=20)
+    scan = samples.SCAN.format(1)
+    assert converting.convert(".pdf", samples.pdf([scan, stamp], [scan, *lines(LEFT)])).unread == [1]
+
+
+def test_a_scanners_16_bits_of_grey_stay_grey():
+    Image.new("I;16", (20, 20), 0x4000).save(data := io.BytesIO(), "TIFF")
+    [(_, sent)] = converting.pictures(".tif", data.getvalue(), [1])
+    assert Image.open(io.BytesIO(sent)).getpixel((0, 0)) == (64, 64, 64)
+
+
 PAGE = """<html><head><meta charset="windows-1252"><title>Anvils | Shop</title><script>var x = "script";</script></head>
 <body><nav><a href="/">Home</a></nav><div class="sidebar"><a href="/a">Offers</a></div><h1>Anvils</h1>
 <h2>Weight</h2><p>The Müller anvil weighs 10<sup>2</sup> kg.<sup>[4]</sup></p>
@@ -88,6 +131,29 @@ def test_a_web_page_is_its_own_text_under_its_headings(encoding):
     source = read("a.html", PAGE.encode(encoding))
     assert (source.header.title, source.warnings) == ("Anvils", ())
     assert text_of(source) == "# Anvils ## Weight The Müller anvil weighs 10² kg. ## Care Oil the face. - Keep it dry."
+
+
+@pytest.mark.parametrize(("name", "make"), [("a.html", str), ("a.epub", samples.epub)])
+def test_a_superscript_is_no_part_of_the_figure_before_it(name, make):
+    page = "<p>Take 10<sup>−3</sup> of H<sub>2</sub>O on the 4<sup>th</sup>, or 2<sup>n</sup> or 10<sup>2.5</sup>.</p>"
+    assert text_of(read(name, make(page))) == "Take 10⁻³ of H2O on the 4th, or 2^n or 10^(2.5)."
+
+
+def test_a_web_page_keeps_its_formulas_warnings_captions_and_folded_parts():
+    page = """<h1>Anvils<a class="headerlink" href="#a">¶</a></h1>
+    <p>It bears <math alttext="10^8"><msup><mn>10</mn><mn>8</mn></msup></math> blows.</p>
+    <aside class="admonition"><p>Mind your thumb.</p></aside>
+    <figure><img src="a.png"><figcaption>An old one.</figcaption></figure><p hidden="until-found">Oil it.</p>"""
+    source = read("a.html", page)
+    assert source.header.title == "Anvils"
+    assert text_of(source) == "# Anvils It bears $10^8$ blows. Mind your thumb. An old one. Oil it."
+
+
+def test_a_word_document_hides_hidden_text_marks_a_formula_and_has_no_pasted_heading():
+    maths = '<oMath xmlns="http://schemas.openxmlformats.org/officeDocument/2006/math"><r><t>x</t></r></oMath>'
+    runs = f"Take </w:t></w:r>{maths}<w:r><w:rPr><w:vanish/></w:rPr><w:t>Mine.</w:t></w:r><w:r><w:t> of it."
+    source = read("a.docx", samples.docx("# pasted", runs))
+    assert (source.header.title, text_of(source)) == ("", "\\# pasted Take [formula] of it.")
 
 
 def test_what_a_server_sends_is_read_by_its_type_and_charset():
@@ -140,12 +206,28 @@ def test_rolling_captions_say_each_line_once():
 
 
 @pytest.mark.parametrize(
-    "data", [SUBRIP, SUBRIP.replace("\n", "\r\n").encode("utf-16"), SUBRIP.replace("\n\n", "\n \n")]
+    "data",
+    [
+        SUBRIP,
+        SUBRIP.replace("\n", "\r\n").encode("utf-16"),
+        SUBRIP.replace("\n", "\r\r\n"),
+        SUBRIP.replace("\n\n", "\n \n"),
+        SUBRIP.replace("\n\n", "\n"),
+        SUBRIP.replace(",000", "").replace("00:0", "0:"),
+    ],
+    ids=range(6),
 )
 def test_captions_keep_speakers_numbers_and_arrows(data):
     source = read("a.srt", data)
     assert text_of(source) == "Ann Lee: It weighs 90 Bo: So a --> b, if a < b."
     assert where(source, "So a")[1] == "00:01:05"
+
+
+@pytest.mark.parametrize("other", ["Lee, Cy", "Cy Lee (she/her)", "Cy van Dam", "[SPEAKER_01]"])
+def test_a_speaker_of_any_name_is_not_taken_for_the_one_before(other):
+    said = ["Bo: Keep it.", f"{other}: Drop it.", "Bo: Never."]
+    cues = "".join(f"00:0{n}.000 --> 00:0{n + 1}.000\n{text}\n\n" for n, text in enumerate(said))
+    assert read("a.vtt", cues).sections[0].text == f"Bo: Keep it.\n\n{other.strip('[]')}: Drop it.\n\nBo: Never."
 
 
 def test_two_people_who_say_the_same_both_say_it():
@@ -170,6 +252,31 @@ def test_each_row_of_a_table_names_its_columns(table):
 def test_a_title_above_a_table_and_a_first_row_of_figures_are_no_header():
     assert text_of(read("a.csv", "Stock;\n\ntool;kg\nAnvil;90,5\n")) == "Stock. tool: Anvil, kg: 90,5."
     assert text_of(read("a.csv", "Anvil,90\nTongs,2\n")) == "Anvil, 90. Tongs, 2."
+
+
+def test_remarks_above_a_table_are_no_header_and_a_header_may_start_with_a_hash():
+    assert text_of(read("a.csv", "# Shop, east, 2\ntool,kg\nAnvil,90\n")).endswith("east, 2. tool: Anvil, kg: 90.")
+    assert text_of(read("a.csv", "#,tool\n1,Anvil\n")).endswith("#: 1, tool: Anvil.")
+
+
+def test_a_column_of_passwords_is_taken_out_whatever_they_look_like():
+    source = read("a.csv", 'site,Password\nbank,"correct, horse"\nmail,sunshine\n')
+    assert text_of(source) == "site: bank, Password: [redacted]. site: mail, Password: [redacted]."
+    assert source.faults.secret_lines
+
+
+@pytest.mark.parametrize(
+    "table", ["Nom;Ville;Prix\r\nRené;Orléans;12,50 €\r\nZoë;Besançon;3,20 €\r\n", "mean,sd\r\n4.2 ± 0.3,1\r\n"]
+)
+def test_a_short_table_from_excel_keeps_its_accents_and_signs(table):
+    assert text_of(read("a.csv", table.encode("cp1252"))) == text_of(read("a.csv", table))
+    assert "±" not in text_of(read_source("raw/a.txt", table.encode("cp1252")))  # as edition 1's replies expect
+
+
+def test_a_notebooks_markdown_output_is_prose_and_an_open_fence_ends_with_its_cell():
+    outputs = [{"data": {"text/markdown": "## Mean\nIt is 90.", "text/plain": "<Markdown object>"}}]
+    cells = [{"cell_type": "markdown", "source": "```\nx"}, {"cell_type": "code", "source": "", "outputs": outputs}]
+    assert where(read("a.ipynb", json.dumps({"cells": cells})), "It is 90") == ("Mean", "cell 2")
 
 
 def test_a_notebook_gives_prose_code_and_short_output_by_cell():
@@ -238,6 +345,8 @@ def test_converted_text_holds_no_secret(name, make):
         ("a.vtt", b"WEBVTT\n", Skipped, "no text"),
         ("a.js", b"a=1;" * 9_000, Skipped, "minified"),
         ("a.png", b"\x89PNG", Unreadable, "damaged"),
+        ("a.png", samples.picture(size=(40, 5_000)), Skipped, "too long to be legible"),
+        ("a.csv", b'tool,size\nPipe,"3/4\nTap,1\n', Unreadable, "row 2 is never closed"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -256,9 +365,9 @@ def test_a_converter_that_runs_out_of_memory_or_time_fails_alone(monkeypatch):
         read("a.pdf", samples.pdf(lines(LEFT)))
     if isolation.sys.platform == "linux":
         monkeypatch.setattr(isolation, "MAX_SECONDS", 60)
-        monkeypatch.setattr(isolation, "MAX_MEMORY_BYTES", 150_000_000)
+        monkeypatch.setattr(isolation, "MAX_MEMORY_BYTES", 80_000_000)
         with pytest.raises(Unreadable, match="memory"):
-            read("a.pdf", samples.pdf(zlib.compress(b" " * 100_000_000, 1)))
+            read("a.pdf", samples.pdf(zlib.compress(b" " * 50_000_000, 1)))
 
 
 def test_real_files_read_as_a_person_would_read_them():

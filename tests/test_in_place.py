@@ -159,6 +159,12 @@ def test_a_short_text_under_two_titles_is_no_copy():
     assert read("# Anvil\n\nIt is kept in the shed.").evidence != read("# Forge\n\nIt is kept in the shed.").evidence
 
 
+def test_offline_leaves_a_clippings_times_out_of_its_claims(offline):
+    offline.write("raw/a.md", f"**0:42** · {ANVIL}")
+    offline.build()
+    assert f"\n- {ANVIL}[^" in offline.text() and ", 00:00:42" in offline.text()
+
+
 def test_a_clipping_keeps_its_backslashes_and_cites_its_times():
     front = '---\ntitle: "\\alpha in C:\\Users, \\"quoted\\""\n'
     front += 'author:\n  - "[[Ann]]"\npublished:\ncreated: 2026-01-05\n---\n'

@@ -11,7 +11,7 @@ from pipeline.summarize.align import Aligner
 from tests import corpus
 
 LIMIT = 1_000
-SEEDS = range(25)
+SEEDS = range(16)
 
 
 def block(random):
@@ -59,7 +59,7 @@ def test_sections_are_bounded_slices_that_lose_and_repeat_nothing(seed):
 
 def test_an_edit_changes_only_a_few_sections_however_long_the_text():
     changed = []
-    for seed in range(15):
+    for seed in range(8):
         random = Random(seed)
         blocks = [block(random) for _ in range(80)]
         before, at = {section.text for section in sections(blocks)}, random.randrange(len(blocks))

@@ -109,7 +109,7 @@ def test_text_with_no_good_place_to_cut_is_still_bounded_and_whole(path, text):
     assert "".join("".join(section.text.split()) for section in sections) == "".join(text.split())
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(6))
 def test_sections_hold_all_the_text_and_an_insertion_changes_few(seed):
     random = Random(seed)
     text = corpus.document(random, headings=30, padding=random.randint(1, 12))

@@ -47,7 +47,7 @@ def add(vault: Vault, origins: list[str]) -> Iterator[Outcome]:
         for name, stem in [(origin, "")] if is_address else _files(Path(origin).expanduser()):
             shown = redact(name) if is_address else name
             try:
-                path = _add_page(vault, name) if is_address else _add_file(vault, Path(name), stem, sources)
+                path = _add_page(vault, name, sources) if is_address else _add_file(vault, Path(name), stem, sources)
             except (BuildError, Skipped, Unreadable, OSError) as error:
                 in_folder = isinstance(error, Skipped) and "/" in stem.removeprefix(f"{RAW}/")
                 reason = getattr(error, "strerror", None) or redact(str(error))
@@ -83,10 +83,10 @@ def _add_file(vault: Vault, file: Path, stem: str, sources: dict[Path, str]) -> 
     # The note is committed, so it does not spell out the home folder.
     home = Path.home().resolve()
     origin = f"~/{real.relative_to(home).as_posix()}" if real.is_relative_to(home) else real.as_posix()
-    return _keep(vault, stem, suffix_of(real.name), data, origin)
+    return _keep(vault, stem, suffix_of(real.name), data, origin, sources)
 
 
-def _add_page(vault: Vault, url: str) -> str:
+def _add_page(vault: Vault, url: str, sources: dict[Path, str]) -> str:
     fetched = fetch(url, typed=True, max_bytes=_MAX_FETCHED_BYTES)
     address = urlsplit(fetched.url)
     name = unquote(address.path).rstrip("/").rpartition("/")[2] or address.hostname or ""
@@ -95,7 +95,7 @@ def _add_page(vault: Vault, url: str) -> str:
         # Obsidian opens Markdown, and its plugins would run what a stranger put there.
         is_note = kind_of(suffix) == "markdown"
         data = inert(decode(fetched.data, fetched.charset)[0]).encode() if is_note else fetched.data
-        return _keep(vault, f"{RAW}/web/{_portable(stem)}", suffix, data, fetched.url)
+        return _keep(vault, f"{RAW}/web/{_portable(stem)}", suffix, data, fetched.url, sources)
     page = read_fetched(fetched.data, fetched.media_type, fetched.charset)
     text = inert(page.text)
     stem, source = f"{RAW}/web/{slug(page.title or name)}", redact(fetched.url)
@@ -123,11 +123,13 @@ def _suffix(fetched: Fetched, name: str) -> str:
     return next((suffix for suffix in (suffix_of(name), stated) if kind_of(suffix) not in ("", "html", "text")), "")
 
 
-def _keep(vault: Vault, stem: str, suffix: str, data: bytes, origin: str) -> str:
+def _keep(vault: Vault, stem: str, suffix: str, data: bytes, origin: str, sources: dict[Path, str]) -> str:
     """Byte for byte, with the origin in a note beside it."""
     if not data:
         raise Skipped("it is empty")
     path = vault.add(stem, suffix, data)
+    if (vault.root / path).resolve() not in sources:
+        vault.remove(path + ORIGIN_SUFFIX)  # a note that outlived its file says nothing about this one
     if not vault.is_file(path + ORIGIN_SUFFIX):
         vault.add(path, ORIGIN_SUFFIX, origin_note(origin, date.today().isoformat()))
     return path

@@ -107,8 +107,10 @@ def adds_figures(statement: str, evidence: str) -> bool:
 
 
 def raised(text: str) -> str:
-    """With its digits as superscripts, which are no part of the figure before them."""
-    return text.translate(str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹"))
+    """A superscript, written so that it is no part of the figure before it."""
+    if re.fullmatch(r"[-−–+]?\d+|\W*|st|nd|rd|th|\d+(?:[,–-] ?\d+)+,?|\d+[,.]", text):
+        return re.sub("^[-−–](?=[⁰¹²³⁴-⁹])", "⁻", text.translate(str.maketrans("0123456789+", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺")))
+    return f"^{text}" if text.isalnum() else f"^({text})"
 
 
 def one_line(text: str) -> str:

@@ -24,6 +24,7 @@ _FOOTNOTE = re.compile(
     r"(?:\[\[(?P<wiki>[^|\]]+)\||\[(?:\\.|`[^`]*`|[^\]\\])*+\]\((?P<url>[^)]+)\))"
 )
 _MARKS = re.compile(r"(?<!\\)(?:\[\^[0-9a-f]{4,16}\])+")
+_Places = list[tuple[int, str]]
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,8 @@ class Citation:
     line: int
     """In the source as it is now, or in the text converted from it; 0 if the quote is not there."""
     page_line: int
+    locator: str = ""
+    """The page, time, row or cell of that line, in a converted source that has them."""
 
 
 class Citations:
@@ -49,7 +52,9 @@ class Citations:
             quote = unescape(found["quote"])
             source = self._source(found["wiki"] or unquote(found["url"]), is_wikilink=bool(found["wiki"]))
             page_line = text.count("\n", 0, found.start()) + 1
-            cited[found["mark"]] = Citation(quote, source, self._line(source, quote), page_line)
+            line = self._line(source, quote)
+            locator = next((place for start, place in reversed(self._words_of(source)[2]) if start < line), "")
+            cited[found["mark"]] = Citation(quote, source, line, page_line, locator)
         return cited
 
     def statements(self, page: str) -> Iterator[tuple[int, str, list[str]]]:
@@ -74,7 +79,7 @@ class Citations:
         return self._notes.get(page).resource if self._vault.is_file(page) else ""
 
     def _line(self, source: str, quote: str) -> int:
-        joined, lines = self._words_of(source)
+        joined, lines, _ = self._words_of(source)
         # Only the start of a snippet is quoted, and a long one may be cut inside a word.
         at = joined.find(f" {' '.join(words(quote))}{' ' if len(quote) < SNIPPET_QUOTE_CHARS - 1 else ''}")
         return lines[joined.count(" ", 0, at)] if at >= 0 and lines else 0
@@ -87,20 +92,21 @@ class Citations:
     def _converted(self) -> ConvertedCache:
         return ConvertedCache(self._vault, lambda warning: None)
 
-    def _read(self, source: str) -> str:
+    def _read(self, source: str) -> tuple[str, _Places]:
         data = load_bytes(self._vault, source)
         if kind_of(source) in PLAIN:
-            return source_text(source, data, self._edition)[0]
+            return source_text(source, data, self._edition)[0], []
         entry = self._converted.get(key_for(source, data))
-        return (entry[1] if entry else convert(suffix_of(source), data)).text
+        document = entry[1] if entry else convert(suffix_of(source), data)
+        return document.text, [] if document.language else document.marks
 
-    def _read_words(self, source: str) -> tuple[str, list[int]]:
-        """Its words as the build reads them, and the line of each."""
+    def _read_words(self, source: str) -> tuple[str, list[int], _Places]:
+        """Its words as the build reads them, the line of each, and the place in force from each line on."""
         try:
-            text = self._read(source) if source in self._sources else ""
+            text, places = self._read(source) if source in self._sources else ("", [])
         except (Skipped, Unreadable):
-            text = ""
+            text, places = "", []
         found = [
             (word, number) for number, line in enumerate(text.lower().split("\n"), 1) for word in WORD.findall(line)
         ]
-        return "".join(f" {word}" for word, _ in found) + " ", [number for _, number in found]
+        return "".join(f" {word}" for word, _ in found) + " ", [number for _, number in found], places

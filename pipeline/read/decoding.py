@@ -14,7 +14,7 @@ class Unreadable(Exception):
     """The file should compile and cannot. It fails alone."""
 
 
-def decode(data: bytes, charset: str = "", *, is_html: bool = False) -> tuple[str, list[str]]:
+def decode(data: bytes, charset: str = "", *, is_html: bool = False, edition: int = 2) -> tuple[str, list[str]]:
     """The text, and a warning if its encoding had to be guessed."""
     from bs4.dammit import UnicodeDammit  # a converter of binary files starts without it
 
@@ -27,8 +27,14 @@ def decode(data: bytes, charset: str = "", *, is_html: bool = False) -> tuple[st
         raise Unreadable(f"it {cause} not text in a known encoding; save it as UTF-8")
     encoding = decoded.original_encoding or ""
     is_known = encoding.startswith("utf") or encoding in (*stated, decoded.declared_html_encoding)
+    text = decoded.unicode_markup
+    if not is_known and edition > 1:  # among all encodings, a short table from Excel looks like one of DOS
+        import chardet
+
+        encoding = (chardet.detect(data, encoding_era=chardet.EncodingEra.MODERN_WEB)["encoding"] or encoding).lower()
+        text = data.decode(encoding, "replace")
     warnings = [] if is_known else [f"it is not UTF-8, and was read as {encoding}; save it as UTF-8"]
-    return tidy(decoded.unicode_markup), warnings
+    return tidy(text), warnings
 
 
 def tidy(text: str) -> str:

@@ -64,5 +64,5 @@ def without_secrets(document: Document, *, is_public: bool = False) -> Document:
         lines=text.split("\n"),
         fields={name: redact(meant(value)) for name, value in document.fields.items()},
         warnings=[*document.warnings, *[UNCLOSED_PRIVATE] * has_unclosed_private(original)],
-        secret_lines=secret_lines(original) if text != original else [],
+        secret_lines=secret_lines(original) if text != original else document.secret_lines,
     )

@@ -85,7 +85,7 @@ def read_document(path: str, document: Document, section_chars: int = SECTION_CH
 
 def source_text(path: str, data: bytes, edition: int = 1) -> tuple[str, Fields, tuple[int, ...]]:
     """The body with each line where it was, the header's fields, and the lines on which a secret stood."""
-    original, warnings = decode(data)
+    original, warnings = decode(data, edition=edition)
     text = redact(original)
     secrets = tuple(secret_lines(original)) if text != original else ()
     fields = find_fields(text, edition)

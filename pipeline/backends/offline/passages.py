@@ -23,7 +23,8 @@ _REMARKS = re.compile(
     r"|(?P<lines>(?:^[ \t]*(?:#+|//[/!]?|--|;+|%+)(?: .*)?(?:\n|\Z))+)",
     re.M,
 )
-_OPENING = re.compile(rf"(?:[ \t>]|{LIST_MARKER}|\[![\w-]+\][+-]?|\.\. \w+::)*(?:\[(?P<box>[ xX])\] )?")
+_CLIP_TIME = r"\*\*[\d:]+\*\* ·"
+_OPENING = re.compile(rf"(?:[ \t>]|{LIST_MARKER}|\[![\w-]+\][+-]?|\.\. \w+::|{_CLIP_TIME})*(?:\[(?P<box>[ xX])\] )?")
 _LABEL = re.compile(r"\*\*(?P<label>[^*\n]{1,40}?)(?::\*\*|\*\*:)\s*")
 _LOG_LABELS = re.compile(
     r"(?i)context|key exchanges?|decisions?(?: made)?|lessons?(?: learned)?"

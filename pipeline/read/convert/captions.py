@@ -12,10 +12,12 @@ from pipeline.core.words import one_line, words
 from pipeline.read.decoding import Unreadable, decode
 from pipeline.read.document import Document, assemble
 
-_TIMING = re.compile(r"[ \t]*[\d:]+[.,]\d+[ \t]*-->[ \t]*[\d:]+[.,]\d+")
+_TIME = r"(?:(\d+):)?(\d\d?):(\d\d?)(?:[.,:](\d{1,3})\d*)?"
+_TIMING = re.compile(rf"(?m)^(?:[ \t]*\d+[ \t]*\n)?[ \t]*{_TIME}[ \t]*--&gt;[ \t]*{_TIME}.*")
+"""With the cue's number above it, and its arrow escaped."""
 _VOICE = re.compile(r"<v(?:\.[^\s>]*)? +([^<>]{1,80})>")
 _TAG = re.compile(r"</?(?:[cibuv]|ruby|lang|font)\b[^<>]*>|<[\d:.]+>|<rt>[^<]*</rt>|\{\\[^{}]*\}")
-_NAMED = re.compile(r"([^\W\d][\w.'’() -]{0,40})(?:: +|：)(?=\S)")
+_NAMED = re.compile(r"\[?([^\W\d][\w.,/|@&'’() -]{0,60})\]?(?:: +|：)(?=\S)")
 _TURN = re.compile(r"(?:>>+|-(?!-|\d)) *")
 _SOUND = re.compile(r"\[[^\[\]]*\]|\([^()]*\)|[♪\s]*")
 _ENDS = re.compile(r"[.!?。！？][\"')”’」]?$")
@@ -33,7 +35,7 @@ class _Said:
 
 
 def convert(data: bytes, suffix: str) -> Document:
-    text, warnings = decode(data)
+    text, warnings = decode(data.replace(b"\r\r\n", b"\n"))  # as a script on Windows writes CRLF
     cues = webvtt.from_string(_as_webvtt(text)).captions
     if not cues and not text.lstrip().startswith("WEBVTT"):
         raise Unreadable("it has no captions with times")
@@ -41,12 +43,13 @@ def convert(data: bytes, suffix: str) -> Document:
 
 
 def _as_webvtt(text: str) -> str:
-    """SubRip differs only in its commas. To the parser, an arrow in speech would start a cue."""
-    text = re.sub(r"(?m)^[ \t]+\n(?=[ \t]*\d+[ \t]*\n.*-->)", "\n", text)
-    lines = (
-        line.replace(",", ".") if _TIMING.match(line) else line.replace("-->", "--&gt;") for line in text.split("\n")
-    )
-    return "WEBVTT\n\n" + "\n".join(lines)
+    """The parser passes over a cue whose times are written loosely, and starts one at an arrow in speech."""
+
+    def timing(found: re.Match[str]) -> str:
+        times = found.groups("0")[:4], found.groups("0")[4:]
+        return "\n" + " --> ".join("{:0>2}:{:0>2}:{:0>2}.{:0<3}".format(*time) for time in times)
+
+    return "WEBVTT\n\n" + _TIMING.sub(timing, text.replace("-->", "--&gt;"))
 
 
 def _new_lines(cues: Iterable[webvtt.Caption]) -> Iterator[_Said]:
@@ -70,13 +73,14 @@ def _new_lines(cues: Iterable[webvtt.Caption]) -> Iterator[_Said]:
 
 
 def _with_speakers(lines: list[_Said]) -> Iterator[_Said]:
-    """`Name:` is a speaker if it opens several lines, or is capitalised where others are named too."""
+    """`Name:` is a speaker if it opens several lines, is capitalised among others, or nearly all lines have one."""
     found = [_NAMED.match(line.text, turn.end() if (turn := _TURN.match(line.text)) else 0) for line in lines]
     names = Counter(name[1] for name in found if name and name[1].count(" ") < 4)
+    all_named = sum(map(bool, found)) >= max(2, 0.8 * len(lines))
     for line, name in zip(lines, found, strict=True):
         speaker, text = line.speaker, line.text
-        is_proper = name and len(names) > 1 and all(word[0].isupper() for word in name[1].split())
-        if name and not speaker and (is_proper or names[name[1]] > 1):
+        is_proper = name and len(names) > 1 and all(word[0].isupper() and "," not in word for word in name[1].split())
+        if name and not speaker and (all_named or is_proper or names[name[1]] > 1):
             speaker, text = name[1], text[name.end() :]
         elif turn := _TURN.match(text):
             speaker, text = speaker or "", text[turn.end() :]

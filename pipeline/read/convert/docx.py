@@ -1,21 +1,25 @@
-"""A Word document's text, headings, lists, tables and footnotes. Comments and deleted text are left out."""
+"""A Word document's text, with lists, tables and footnotes. Comments, hidden and deleted text are left out."""
 
 import io
 import re
+from zipfile import ZipFile
 
 import mammoth  # type: ignore[import-untyped]
+from lxml import etree
 
 from pipeline.read.convert.packed import dublin_core, markdown_of, open_archive, xml_in
 from pipeline.read.document import Document, assemble
 
 _PROPERTIES = "docProps/core.xml"
+_BODY = re.compile(r"word/document\d*\.xml")
+_WORD = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
 _DEFAULT_TITLE = re.compile(r"(?i)(?:word )?document ?\d*|untitled.*|title")
 
 
 def convert(data: bytes, suffix: str) -> Document:
     archive = open_archive(data)
     styles = "p[style-name='Title'] => h1.title:fresh"
-    html = mammoth.convert_to_html(io.BytesIO(data), style_map=styles, convert_image=lambda image: []).value
+    html = mammoth.convert_to_html(_as_shown(archive), style_map=styles, convert_image=lambda image: []).value
     # Its dates are those of the file, and often of the template that it was made from.
     about = xml_in(archive, _PROPERTIES) if _PROPERTIES in archive.namelist() else None
     fields = {
@@ -27,3 +31,20 @@ def convert(data: bytes, suffix: str) -> Document:
     if 'class="title"' in html[:2_000] or _DEFAULT_TITLE.fullmatch(fields.get("title", "")):
         fields.pop("title", None)
     return assemble([("", markdown_of(html))], fields)
+
+
+def _as_shown(archive: ZipFile) -> io.BytesIO:
+    """Its XML alone, for Mammoth, which would show hidden text and drop an equation without a trace."""
+    main = next(filter(_BODY.fullmatch, archive.namelist()), "word/document.xml")
+    body = xml_in(archive, main)
+    for run in [*body.iter("{*}r")]:
+        if any(mark.get(f"{{{_WORD}}}val") not in ("0", "false", "off") for mark in run.iterfind("{*}rPr/{*}vanish")):
+            run.clear()
+    for equation in [*body.iter("{*}oMathPara", "{*}oMath")]:
+        equation.clear()
+        equation.tag = f"{{{_WORD}}}r"
+        etree.SubElement(equation, f"{{{_WORD}}}t").text = "[formula]"
+    with ZipFile(packed := io.BytesIO(), "w") as shown:
+        for name in dict.fromkeys(name for name in archive.namelist() if name.endswith((".xml", ".rels"))):
+            shown.writestr(name, etree.tostring(body) if name == main else archive.read(name))
+    return packed

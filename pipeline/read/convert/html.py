@@ -14,8 +14,8 @@ with warnings.catch_warnings(action="ignore"):  # about proxies, for a downloade
 
 MAX_DEPTH = 250
 _FURNITURE = (
-    "//private | //nav | //aside[not(ancestor::article)] | //script | //style | //template | //body//*[@hidden]"
-    " | //*[@role='navigation' or @role='banner']"
+    "//private | //nav | //aside[not(ancestor::article)] | //script | //style | //template"
+    " | //body//*[@hidden and @hidden!='until-found'] | //*[@role='navigation' or @role='banner']"
     " | //body/header[not(.//h1)] | //footer[not(ancestor::blockquote)] | //*[@role='contentinfo']"
     " | //ol[@class='references'] | //div[starts-with(@class, 'refbegin')]"  # MediaWiki's lists of references
 )
@@ -30,6 +30,7 @@ _WALL_CHARS = 600
 def convert(data: bytes, suffix: str, charset: str = "") -> Document:
     text, said = decode(data, charset, is_html=True)
     tree = parse(text)
+    _spell_out(tree)
     about = trafilatura.extract_metadata(tree, extensive=False)
     asks_password = bool(tree.xpath("//input[@type='password']"))
     authors = tree.xpath("//meta[@name='author' or @name='citation_author']/@content")
@@ -44,13 +45,34 @@ def convert(data: bytes, suffix: str, charset: str = "") -> Document:
     options = trafilatura.settings.Extractor(output_format="markdown", comments=False)
     options.min_extracted_size = 1
     own = trafilatura.extract(tree, options=options) or ""
-    # Reference marks would count as figures, and an escaped underscore would hide a secret from redaction.
-    own = re.sub(r"<sup>\\?\[[^<>]{1,30}\]</sup>|\\(?=_|</?private>)|\xad", "", own)
-    own = re.sub(r"<sup>(\d+)</sup>", lambda found: raised(found[1]), own)
+    own = re.sub(r"\\(?=_|</?private>)|\xad", "", own)  # an escaped underscore would hide a secret from redaction
     if len(own) < _WALL_CHARS and (asks_password or _WALL.search(own)):
         raise Skipped("it is a login wall or an error page, with no text of its own")
     fields = {"title": about.title, "author": ", ".join(authors), "published": about.date, "source": about.url}
     return assemble([("", own)], {name: value or "" for name, value in fields.items()}, said)
+
+
+def _spell_out(tree: html.HtmlElement) -> None:
+    """Make plain text of what Trafilatura would drop, garble, or leave as a tag."""
+    for element in tree.xpath("//a[contains(@class, 'headerlink')] | //span[@class='katex-html']"):
+        element.drop_tree()
+    for element in reversed(tree.xpath("//sup | //sub | //math")):
+        text = element.text_content().strip()
+        if element.tag == "sup":  # a reference mark would count as a figure
+            text = "" if re.fullmatch(r"\[.{1,30}\]", text) else raised(text)
+        elif element.tag == "math":
+            tex = element.get("alttext") or element.findtext(".//annotation[@encoding='application/x-tex']")
+            text = f"${tex.strip()}$" if tex else " ".join(element.itertext())
+        element.clear(keep_tail=True)
+        element.text = text
+        element.drop_tag()
+    for element in tree.xpath("//aside[contains(@class, 'admonition') or contains(@class, 'footnote')]"):
+        element.tag = "div"
+        element.attrib.clear()
+    for caption in tree.xpath("//figure[not(.//figure)]/figcaption"):
+        caption.tag, caption.tail = "div", None
+        caption.attrib.clear()
+        caption.getparent().addnext(caption)
 
 
 def parse(text: str) -> html.HtmlElement:

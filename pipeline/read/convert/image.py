@@ -19,6 +19,8 @@ def convert(data: bytes, suffix: str) -> Document:
     image = _open(data)
     if min(image.size) < _MIN_EDGE:
         raise Skipped("it is too small to hold text")
+    if max(image.size) > max(3 * LONG_EDGE, 5 * min(image.size)):
+        raise Skipped("it is too long to be legible at the size that a model takes; cut it up, or save it as a PDF")
     # The frames of a TIFF are pages. Those of any other format are a film.
     pages = getattr(image, "n_frames", 1) if image.format == "TIFF" else 1
     marks = [(at, f"p. {at + 1}") for at in range(pages)] if pages > 1 else []
@@ -35,6 +37,8 @@ def pictures(data: bytes, pages: list[int]) -> Iterator[tuple[str, bytes]]:
 
 def encode(image: Image.Image) -> tuple[str, bytes]:
     """Only its pixels, on white: where a photograph was taken is not sent."""
+    if image.mode.startswith("I"):  # a scanner's 16 bits of grey, which `convert` would clip to white
+        image = image.convert("I").point(lambda value: value / 256)
     image = image.convert("RGBA")
     image.thumbnail((LONG_EDGE, LONG_EDGE))
     flat = Image.new("RGB", image.size, "white")

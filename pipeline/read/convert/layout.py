@@ -5,13 +5,14 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
-from statistics import median
+from statistics import median, mode
 from typing import NamedTuple
 
 from pipeline.core.words import raised
 
 _MARGIN = 0.12
 _STAMP_WORDS = 12
+_NUMBERED_LINES = 8
 _COLUMN_CHARS, _COLUMN_LINES = 20, 3
 """Anything narrower or shorter is a table, which is read by rows."""
 _PAGE_NUMBER = re.compile(r"(?i)\W*(?:page |p\. ?)?(?:\d{1,4}|[ivx]{1,6})(?: ?(?:of|/) ?\d{1,4})?\W*")
@@ -24,7 +25,8 @@ class Word(NamedTuple):
     baseline: float
     size: float
     is_bold: bool
-    is_turned: bool
+    turns: int
+    """Quarter turns to the left. Its place is given as if the page were turned to read it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,15 +40,17 @@ class Line:
     in_margin: bool
 
 
-def lines_of(words: Sequence[Word], bottom: float, top: float) -> list[Line]:
-    upright = [word for word in words if not word.is_turned]
-    if len(upright) > len(words) / 2 and len(words) - len(upright) <= _STAMP_WORDS:
-        words = upright  # a few words up the side are an archive's stamp
-    elif len(upright) < len(words) / 2:  # a page on its side has only its order to go by
-        size = median(word.size for word in words)
-        return [Line(" ".join(word.text for word in words), 0, 0, 0, size, False, False)]
+def upright(x: float, y: float, turns: int) -> tuple[float, float]:
+    return ((x, y), (y, -x), (-x, -y), (-y, x))[turns]
+
+
+def lines_of(words: Sequence[Word], box: tuple[float, float, float, float]) -> list[Line]:
+    """`box` is the page's left, bottom, right and top."""
+    level = [word for word in words if not word.turns]
+    if len(words) - len(level) < min(len(level), _STAMP_WORDS + 1):
+        words = level  # a few words up the side are an archive's stamp
     rows: list[list[Word]] = []
-    for word in words:
+    for word in _without_line_numbers(words):
         if rows and _follows(rows[-1][-1], word):
             rows[-1].append(word)
         else:
@@ -55,6 +59,7 @@ def lines_of(words: Sequence[Word], bottom: float, top: float) -> list[Line]:
     for row in _by_column(rows):
         main = sorted(row, key=lambda word: word.size)[len(row) // 2]
         text = _spell(row, main)
+        bottom, top = sorted(upright(x, y, main.turns)[1] for x, y in (box[:2], box[2:]))
         in_margin = min(main.baseline - bottom, top - main.baseline) < _MARGIN * (top - bottom)
         is_bold = all(word.is_bold for word in row)
         lines.append(Line(text, row[0].left, row[-1].right, main.baseline, round(main.size, 1), is_bold, in_margin))
@@ -80,6 +85,18 @@ def without_furniture(pages: Sequence[list[Line]]) -> list[list[Line]]:
 
     dropped = [set(filter(is_furniture, found)) for found in edges]
     return [[line for line in page if line not in gone] for page, gone in zip(pages, dropped, strict=True)]
+
+
+def _without_line_numbers(words: Sequence[Word]) -> Sequence[Word]:
+    """A manuscript counts its lines in the margin. Unlike a table's or a list's, many of those start in lower case."""
+    spelled = [word for word in words if not word.text.isdecimal()]
+    edge = mode([round(word.left) for word in spelled] or [0])
+    numbers = {word for word in words if word.text.isdecimal() and len(word.text) < 6 and word.right < edge}
+    counted = {int(word.text) for word in numbers}
+    continued = sum(round(word.left) == edge and word.text[:1].islower() for word in spelled)
+    is_count = sum(number + 1 in counted for number in counted) >= _NUMBERED_LINES - 1
+    is_manuscript = is_count and 4 * continued >= len(numbers) and len(spelled) >= 5 * len(numbers)
+    return [word for word in words if word not in numbers] if is_manuscript else words
 
 
 def _spell(row: list[Word], main: Word) -> str:
@@ -116,7 +133,7 @@ def _likeness(line: Line) -> tuple[str, int]:
 
 
 def _follows(before: Word, word: Word) -> bool:
-    return abs(word.baseline - before.baseline) < 0.6 * max(word.size, before.size)
+    return word.turns == before.turns and abs(word.baseline - before.baseline) < 0.6 * max(word.size, before.size)
 
 
 def _by_column(rows: list[list[Word]]) -> list[list[Word]]:

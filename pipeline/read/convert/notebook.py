@@ -27,7 +27,7 @@ def convert(data: bytes, suffix: str) -> Document:
 def _texts(cell: dict[str, Any], language: str) -> Iterator[str]:
     source = "".join(cell.get("source", "")).strip("\n")
     if cell["cell_type"] != "code":
-        yield re.sub(r"data:[\w/+.-]+;base64,[\w+/=]+", "", without_comments(source, any_length=True))
+        yield _prose(source)
         return
     yield _fenced(source, language)
     for output in cell.get("outputs", ()):
@@ -35,8 +35,16 @@ def _texts(cell: dict[str, Any], language: str) -> Iterator[str]:
         is_picture = any(kind.startswith("image/") for kind in shown)
         text = "".join(output.get("text") or shown.get("text/plain", ""))
         text = f"{output['ename']}: {output.get('evalue', '')}" if "ename" in output else text
-        if not is_picture and len(text) <= MAX_OUTPUT_CHARS:
+        if prose := "".join(shown.get("text/markdown", "")):
+            yield _prose(prose)
+        elif not is_picture and len(text) <= MAX_OUTPUT_CHARS:
             yield _fenced(text.strip("\n"), "output")
+
+
+def _prose(markdown: str) -> str:
+    """In Jupyter, a block of code that is left open ends with its cell."""
+    text = re.sub(r"data:[\w/+.-]+;base64,[\w+/=]+", "", without_comments(markdown, any_length=True))
+    return text + "\n```" * (len(re.findall(r"(?m)^```[^`\n]*$", text)) % 2)
 
 
 def _fenced(code: str, language: str) -> str:

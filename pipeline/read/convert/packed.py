@@ -51,6 +51,9 @@ def markdown_of(html: str) -> str:
         element.extract()
     for element in soup.select("sup"):
         element.string = raised(element.get_text())
+    for element in soup.find_all("p"):
+        if element.get_text().lstrip().startswith(("#", "```", "~~~")) and not element.find("code"):
+            element.insert(0, "\\")  # a pasted script opens no heading and no block of code
     # An escaped underscore would hide a secret from redaction.
     converter = MarkdownConverter(
         heading_style="atx", bullets="-", strip=["a"], escape_underscores=False, table_infer_header=True

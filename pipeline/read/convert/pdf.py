@@ -2,31 +2,39 @@
 
 import ctypes
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import groupby
+from statistics import mode
 
 import pypdfium2  # type: ignore[import-untyped]
 from pypdfium2 import raw
 
-from pipeline.read.convert.layout import Line, Word, lines_of, without_furniture
+from pipeline.read.convert.layout import Line, Word, lines_of, upright, without_furniture
 from pipeline.read.convert.reflow import reflow
 from pipeline.read.decoding import Unreadable
 from pipeline.read.document import Document, assemble
 
 MAX_PAGES = 5_000
-_SCAN_CHARS = 40
-"""A scan may still have a stamp or a page number as text."""
+_SCAN_CHARS, _STAMP_CHARS = 40, 400
+"""A scan may still have a few words as text, and a library's stamp in its margins."""
 _DRAWN_OBJECTS = 200
 """A page of this many shapes and no text has its letters as outlines."""
-_BROKEN_WORD = (0x02, 0xAD, 0xFFFE)
+_BROKEN = "\x02\xad\ufffe"
+"""PDFium marks a hyphen at the end of a line, and drops the line end."""
+_WORD = re.compile(f"[^\0- \xa0{_BROKEN}]+[{_BROKEN}]?|[{_BROKEN}]")
 
 
 def convert(data: bytes, suffix: str) -> Document:
     pdf = _open(data)
     pages, pictured = [], []
     for page in pdf:
-        _, bottom, _, top = page.get_bbox()
-        pages.append(lines_of(list(_words(page)), bottom, top))
+        words = list(_words(page))
+        if (angle := 90 * mode([word.turns for word in words] or [0])) != page.get_rotation():
+            page.set_rotation(angle)  # PDFium orders text as the page is shown
+            words = list(_words(page))
+        pages.append(lines_of(words, page.get_bbox()))
         pictured.append(_is_pictured(page, pages[-1]))
         page.close()
     pages = without_furniture(pages)
@@ -62,34 +70,40 @@ def _open(data: bytes) -> pypdfium2.PdfDocument:
 
 
 def _is_pictured(page: pypdfium2.PdfPage, lines: list[Line]) -> bool:
-    if sum(len(line.text) for line in lines) >= _SCAN_CHARS:
+    inner, outer = (sum(len(line.text) for line in lines if line.in_margin == side) for side in (False, True))
+    if inner >= _SCAN_CHARS or outer >= _STAMP_CHARS:
         return False
     kinds = [found.type for found in page.get_objects()]
     return raw.FPDF_PAGEOBJ_IMAGE in kinds or len(kinds) >= _DRAWN_OBJECTS
 
 
 def _words(page: pypdfium2.PdfPage) -> Iterator[Word]:
-    """In the order in which they are drawn. PDFium marks a hyphen at the end of a line, and drops the line end."""
+    """In the order in which they are drawn."""
     text_page = page.get_textpage()
-    handle, total = text_page.raw, text_page.count_chars()
+    handle = text_page.raw
     x, y, box, matrix = ctypes.c_double(), ctypes.c_double(), raw.FS_RECTF(), raw.FS_MATRIX()
     font = ctypes.create_string_buffer(128)
-    letters: list[str] = []
-    for index in range(total + 1):
-        code = raw.FPDFText_GetUnicode(handle, index) if index < total else 0
-        is_letter = (code > 0x20 and code != 0xA0) or code in _BROKEN_WORD
-        if is_letter:
-            letters.append("-" if code in _BROKEN_WORD else chr(min(code, 0x10FFFF)))
-        if letters and (not is_letter or code in _BROKEN_WORD):
-            last = index if is_letter else index - 1
-            first = last - len(letters) + 1
+
+    def points(index: int) -> float:
+        """It also fills in `matrix`."""
+        raw.FPDFText_GetMatrix(handle, index, matrix)
+        return float(raw.FPDFText_GetFontSize(handle, index)) * math.hypot(matrix.c, matrix.d)
+
+    codes = (raw.FPDFText_GetUnicode(handle, index) for index in range(text_page.count_chars()))
+    for found in _WORD.finditer("".join(chr(min(code, 0x10FFFF)) for code in codes)):
+        # No space stands before an exponent or a footnote's mark: only its size tells 10⁶ from 106.
+        has_figure = re.search(r"\d", found[0])
+        runs = groupby(range(*found.span()), (lambda at: round(points(at), 1)) if has_figure else (lambda at: 0))
+        for run in ([*indexes] for _, indexes in runs):
+            first, last, size = run[0], run[-1], points(run[0])
             raw.FPDFText_GetCharOrigin(handle, first, x, y)
             raw.FPDFText_GetLooseCharBox(handle, last, box)
-            raw.FPDFText_GetMatrix(handle, first, matrix)
             raw.FPDFText_GetFontInfo(handle, first, font, len(font), None)
-            size = abs(raw.FPDFText_GetFontSize(handle, first)) * math.hypot(matrix.c, matrix.d)
-            text = "".join(letters).encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
+            turns = round(math.atan2(matrix.b * size, matrix.a * size) / (math.pi / 2)) % 4
+            left, baseline = upright(x.value, y.value, turns)
+            right = (box.right, box.top, -box.left, -box.bottom)[turns]
+            text = re.sub(f"[{_BROKEN}]", "-", found.string[first : last + 1])
+            text = text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
             is_bold = any(mark in font.value for mark in (b"Bold", b"CMBX", b"-Medi"))
-            yield Word(text, x.value, box.right, y.value, size or 1, is_bold, abs(matrix.b) > abs(matrix.a))
-            letters = []
+            yield Word(text, left, right, baseline, abs(size) or 1, is_bold, turns)
     text_page.close()

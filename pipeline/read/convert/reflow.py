@@ -93,7 +93,9 @@ def _join(paragraph: list[str], text: str, known: set[str], *, same_page: bool) 
         is_unspaced = _UNSPACED.match(paragraph[-1][-1:]) and _UNSPACED.match(text)
         return text if is_unspaced or not same_page else f" {text}"
     first, second = head[1].lower(), tail[1].lower()
-    is_compound = f"{first}-{second}" in known or not (tail[1][0].islower() and first.isalpha())
+    # Nobody hyphenates an address or a key, and a key that lost its hyphen would escape redaction.
+    is_literal = re.search(r"(?:://|www\.)\S*$", paragraph[-1][-200:]) or re.match(r"(?=[\w-]*\d)[\w-]{16}", text)
+    is_compound = bool(is_literal) or f"{first}-{second}" in known or not (tail[1][0].islower() and first.isalpha())
     if not is_compound and first + second not in known:
         is_compound = first in ("self", "well", "non") or (
             min(len(first), len(second)) > 3 and {first, second} <= known

@@ -3,18 +3,21 @@
 import csv
 import io
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator
-from itertools import islice, zip_longest
+from dataclasses import replace
+from itertools import chain, islice, pairwise, zip_longest
 
+from pipeline.core.secrets import REDACTED
 from pipeline.core.words import one_line
-from pipeline.read.decoding import decode
+from pipeline.read.decoding import Unreadable, decode
 from pipeline.read.document import Document, assemble
 from pipeline.vault.layout import MAX_SOURCE_BYTES
 
 _SAMPLE_ROWS = 50
 _VALUE = re.compile(r"(?!(?:19|20)\d\d$)[-+$€£]?\d[\d.,]*%?")
 """A figure that is no year, and so no column's name."""
+_SECRET_COLUMN = re.compile(r"(?i)(?:passw(?:or)?d|passphrase|[_ -]secret|(?:api|access|secret|private)[_ -]?key)$")
 
 
 def convert(data: bytes, suffix: str) -> Document:
@@ -23,11 +26,20 @@ def convert(data: bytes, suffix: str) -> Document:
     text = re.sub(r"\Asep=.\n", "", text)  # a hint for Excel, which shows no row for it
     # csv.Sniffer gives up on a title above the header, and takes decimal commas for delimiters.
     delimiter = max("\t;,|", key=lambda delimiter: _regularity(text, delimiter))
-    return assemble(_lines(text, delimiter), warnings=warnings)
+    [(number, last)] = deque(enumerate(_reader(f"{text}\n\n", delimiter), 1), maxlen=1)
+    if last:  # and not the blank line
+        raise Unreadable(f"a quotation mark in row {number} is never closed")
+    document = assemble(_lines(text, delimiter), warnings=warnings)
+    hidden = f": {REDACTED}"
+    return replace(document, secret_lines=[1] * (hidden in document.text and REDACTED not in text))
+
+
+def _reader(text: str, delimiter: str) -> Iterator[list[str]]:
+    return csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
 
 
 def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    for number, row in enumerate(csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True), 1):
+    for number, row in enumerate(_reader(text, delimiter), 1):
         if any(cells := [*map(one_line, row)]):
             yield number, cells
 
@@ -38,14 +50,22 @@ def _regularity(text: str, delimiter: str) -> int:
 
 
 def _lines(text: str, delimiter: str) -> Iterator[tuple[str, str]]:
-    widest = max((sum(map(bool, row)) for _, row in islice(_rows(text, delimiter), _SAMPLE_ROWS)), default=0)
+    sample = islice((row for _, row in _rows(text, delimiter) if not row[0].startswith("#")), _SAMPLE_ROWS)
+    widest = max((sum(map(bool, row)) for row in sample), default=0)
     names: list[str] | None = None
-    for number, row in _rows(text, delimiter):
-        if names is None and 2 * sum(map(bool, row)) > widest > 1:  # what stands above this is a title
+    for (number, row), (_, below) in pairwise(chain(_rows(text, delimiter), [(0, [""])])):
+        # An instrument writes remarks above the header. A header may start with `#` too, and has figures below it.
+        is_remark = row[0].startswith("#") and (below[0].startswith("#") or not any(map(_VALUE.fullmatch, below)))
+        if names is None and not is_remark and 2 * sum(map(bool, row)) > widest > 1:  # what stands above is a title
             names = [] if any(map(_VALUE.fullmatch, row)) else row
             if names:
                 continue
-        cells = [(name, f"“{cell}”" if ", " in cell else cell) for name, cell in zip_longest(names or (), row) if cell]
-        line = ", ".join(f"{name}: {cell}" if name else cell for name, cell in cells)
+        line = ", ".join(_cell(name, cell) for name, cell in zip_longest(names or (), row, fillvalue="") if cell)
         stop = "" if line.endswith((".", "!", "?", "。")) else "."
         yield f"row {number}", "\\" * line.startswith(("#", "`", "~")) + f"{line}{stop}\n"
+
+
+def _cell(name: str, value: str) -> str:
+    """A column of passwords says what no pattern could tell from one of them."""
+    shown = REDACTED if _SECRET_COLUMN.search(name) else f"“{value}”" if ", " in value else value
+    return f"{name}: {shown}" if name else shown
