@@ -63,7 +63,7 @@ def _hooks(options: argparse.Namespace) -> int:
         bound = hooks.install(_vault(options), options.project, on_prompt=options.on_prompt)
         said = (
             f"New conversations in {bound.folder} go to {bound.vault}, as the project {bound.project}.\n"
-            f"Hooks in {hooks.LOCAL_SETTINGS}: {', '.join(bound.events)}."
+            f"Hooks in {hooks.LOCAL_SETTINGS}: {', '.join(bound.events)}. Keep that file out of git."
         )
     elif undone := hooks.uninstall(options.project):
         said = f"Removed the hooks from {undone.folder / hooks.LOCAL_SETTINGS}. What was captured stays."

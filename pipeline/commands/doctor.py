@@ -13,11 +13,12 @@ from pipeline.build.last_build import last_good_build
 from pipeline.core.errors import BuildError, describe
 from pipeline.core.scrubbing import scrub
 from pipeline.core.words import count
-from pipeline.memory.files import read_json
+from pipeline.memory.files import DAILY, read_json
 from pipeline.memory.health import Health, stuck
 from pipeline.memory.hooks import AS_MODULE, EVENTS, LOCAL_SETTINGS, binding_in, binding_of
 from pipeline.memory.ledger import open_ledger
 from pipeline.memory.lock import worker_lock
+from pipeline.memory.logs import has_entries
 from pipeline.memory.projects import Projects
 from pipeline.memory.queue import queued
 from pipeline.memory.sweep import claude_folder
@@ -118,6 +119,10 @@ def _last_build(vault: Vault, health: Health, command: str) -> Check:
             health.no_worker_runs()
     if health.build_failure:
         return Check("build", False, health.build_failure, f"Remove that cause, then run `{command} build`.")
+    for path, reason in last.skipped.items() if last else ():
+        is_log = path.startswith(f"{DAILY}/") and vault.is_file(path)
+        if path == DAILY or (is_log and has_entries(vault.read_bytes(path))):
+            return Check("build", False, f"{path} is skipped: {reason}", f"Put that right, then run `{command} build`.")
     if last and not is_current(vault):
         return Check("build", False, "the search index is missing or behind the wiki", f"Run `{command} build`.")
     return Check("build", True, f"the last good one ended at {last.finished}" if last else "none yet on this machine")

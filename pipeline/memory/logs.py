@@ -19,6 +19,10 @@ def mark_line(mark: str) -> str:
     return f"<!-- wikimake {mark} -->"
 
 
+def has_entries(log: bytes) -> bool:
+    return bool(_MARK.search(log))
+
+
 class Marks:
     """They are committed with the logs, so they hold in a clone and after the ledger is lost."""
 

@@ -4,6 +4,8 @@ import json
 import os
 import sys
 
+import pytest
+
 from pipeline.commands import building, doctor
 from pipeline.memory.queue import queued
 from pipeline.vault.layout import Vault
@@ -80,3 +82,14 @@ def test_a_running_build_is_no_failure_and_one_that_was_killed_is(offline, bind,
     assert len(workers) == 1
     flush(offline, "--background")
     assert "did not finish" in injected(app)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="making a link needs a privilege")
+@pytest.mark.parametrize("linked", ["raw/daily", "raw/daily/2026-03-03.md"])
+def test_logs_that_the_build_skips_are_named(offline, bind, tmp_path, monkeypatch, linked):
+    monkeypatch.setattr(doctor, "_runs", bool)
+    Talk(bind(offline)).user(DECISION).end()
+    flush(offline)
+    (offline.root / linked).symlink_to((offline.root / linked).rename(tmp_path / "linked.md"))
+    offline.build()
+    assert "follow_links" in faults(offline)["build"]
