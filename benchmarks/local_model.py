@@ -27,7 +27,7 @@ write = {model}
 [openai]
 base_url = {address}
 max_tokens = {tokens}
-extra_body = {{ temperature = 0, chat_template_kwargs = {{ enable_thinking = false }} }}
+extra_body = {{ temperature = {temperature}, chat_template_kwargs = {{ enable_thinking = false }} }}
 """
 
 
@@ -61,12 +61,16 @@ def main():
     parser.add_argument("--model", required=True)
     parser.add_argument("--sources", nargs="+", type=Path, default=[REPOSITORY / path for path in SOURCES])
     parser.add_argument("--max-tokens", type=int, default=1_500)
+    parser.add_argument("--temperature", type=float, default=0)
     options = parser.parse_args()
     for name in [name for name in os.environ if name.startswith(("OPENAI_", "ANTHROPIC_", "CLAUDE", "XDG_"))]:
         del os.environ[name]
     vault = Vault(options.vault.resolve(), "openai")
     model, address = json.dumps(options.model), json.dumps(options.base_url)
-    vault.write("wikimake.toml", SETTINGS.format(model=model, address=address, tokens=options.max_tokens))
+    vault.write(
+        "wikimake.toml",
+        SETTINGS.format(model=model, address=address, tokens=options.max_tokens, temperature=options.temperature),
+    )
     for file in options.sources:
         vault.write(f"raw/{'daily/' if file.parent.name == 'daily' else ''}{file.name}", file.read_bytes())
     built = show(vault, "build", "--json")

@@ -10,9 +10,9 @@ import anthropic
 import httpx2
 from anthropic.types import Message
 
-from pipeline.backends import deadline
 from pipeline.backends.anthropic_web import pages_in, web_tools
 from pipeline.backends.faults import Service, stopped
+from pipeline.backends.transport import client_options
 from pipeline.model.backend import CallFailed, Response, Usage, cached_usage
 from pipeline.model.prompts import Call
 from pipeline.model.replies import schema_of
@@ -56,7 +56,7 @@ class AnthropicBackend:
 
 
 def open_client(timeout: float) -> anthropic.Anthropic:
-    http = anthropic.DefaultHttpxClient(event_hooks=deadline.hooks(timeout))
+    http = anthropic.DefaultHttpxClient(**client_options(timeout))
     try:
         # Retries belong to the caller, which checks the budget before each.
         client = anthropic.Anthropic(max_retries=0, timeout=min(timeout, _SILENCE_SECONDS), http_client=http)

@@ -10,8 +10,8 @@ import httpx2
 import openai
 from openai.types.chat import ChatCompletionChunk
 
-from pipeline.backends import deadline
 from pipeline.backends.faults import Service, stopped, too_slow
+from pipeline.backends.transport import client_options
 from pipeline.model.backend import CHARS_PER_TOKEN, CallFailed, Response, Usage
 from pipeline.model.prompts import Call
 from pipeline.model.replies import schema_of
@@ -69,7 +69,7 @@ class OpenAIBackend:
             base_url=settings.address,
             max_retries=0,  # retries belong to the caller, which checks the budget before each
             timeout=httpx2.Timeout(timeout, connect=min(timeout, 15)),
-            http_client=openai.DefaultHttpxClient(event_hooks=deadline.hooks(timeout)),
+            http_client=openai.DefaultHttpxClient(**client_options(timeout)),
         )
 
     def send(self, call: Call) -> Response:

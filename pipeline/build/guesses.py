@@ -12,7 +12,6 @@ from pipeline.model.requests import Extract
 
 _CLAIMS = 7
 """In a full section. A model keeps fewer than the offline backend does."""
-_LIKES = 2
 
 
 class ClaimGuesser:
@@ -43,12 +42,10 @@ class ClaimGuesser:
             return []
 
         def anew(topic: NamedTopic) -> NamedTopic:
-            name = "".join(Random(call.request.about + topic.name).choices("abcdefghijklmnopqrstuvwxyz", k=12))
+            name = "".join(Random(call.subject + topic.name).choices("abcdefghijklmnopqrstuvwxyz", k=12))
             return topic if self._sections[topic.name] > 1 else topic.model_copy(update={"name": name})
 
-        # The sections of one source keep to a few topics.
-        likes = Random(call.request.about).choices(self._past, k=_LIKES)
-        return [[*map(anew, claim.topics)] for claim in Random(call.subject).choice(likes)]
+        return [[*map(anew, claim.topics)] for claim in Random(call.subject).choice(self._past)]
 
     @cached_property
     def _past(self) -> list[list[DraftClaim]]:

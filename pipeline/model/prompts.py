@@ -107,7 +107,7 @@ class Prompts:
         return {name: self._rules[name] for name in request.rules}
 
     def _compile(self, request: type[Request[Any]]) -> Template:
-        code = _checked_code(request, self._texts[template_path(request)])
+        code = _checked_code(request, self._texts[template_path(request)])  # type: ignore[arg-type]
         return self._jinja.template_class.from_code(self._jinja, code, self._jinja.make_globals(None))
 
 

@@ -1,16 +1,19 @@
-"""Bound the whole of an HTTP response. A read's time-out bounds only silence, and a server can trickle for ever."""
+"""What the two SDKs' HTTP clients are given."""
 
 import time
-from collections.abc import Callable, Iterator
-from typing import cast
+from collections.abc import Iterator
+from functools import cache
+from typing import Any, cast
 
 import httpx2
 
 from pipeline.backends.faults import too_slow
 
+_certificates = cache(httpx2.create_ssl_context)  # slow to load, and a server that stays up opens many clients
 
-def hooks(seconds: float) -> dict[str, list[Callable[..., None]]]:
-    """For a client's `event_hooks`."""
+
+def client_options(seconds: float) -> dict[str, Any]:
+    """They bound the whole of a response. A read's time-out bounds only silence, and a server can trickle for ever."""
 
     def start(request: httpx2.Request) -> None:
         request.extensions["deadline"] = time.monotonic() + seconds
@@ -19,7 +22,7 @@ def hooks(seconds: float) -> dict[str, list[Callable[..., None]]]:
         stream = cast(httpx2.SyncByteStream, response.stream)
         response.stream = _Bounded(stream, response.request.extensions["deadline"], seconds)
 
-    return {"request": [start], "response": [bound]}
+    return {"event_hooks": {"request": [start], "response": [bound]}, "verify": _certificates()}
 
 
 class _Bounded(httpx2.SyncByteStream):
