@@ -113,7 +113,7 @@ def test_a_frozen_build_fails_on_a_miss_and_sends_nothing(built, server):
 
 def test_plain_doit_runs_the_same_graph(built):
     listed = dict(line.split(maxsplit=1) for line in built.doit("list").out.splitlines())
-    assert listed.keys() == {"read", "summarize", "link", "index", "lint"}
+    assert listed.keys() == {"read", "summarize", "link", "index", "lint", "backfill"}
     before = built.pages()
     shutil.rmtree(built.root / "wiki")
     result = built.doit()

@@ -45,6 +45,18 @@ def test_links_and_backlinks_follow_topics_that_come_and_go(vault, server, tmp_p
         assert clean.pages() == vault.pages()
 
 
+def test_a_backlink_outlasts_the_build_after_the_one_that_added_it(offline):
+    offline.write("raw/a.md", "RFC: 7\nTitle: Storage\nStatus: Final\n\nReadings are kept in one table on the gateway.")
+    for name, text in (
+        ("c", "Zorblax is a queue."),
+        ("b", "RFC 7 is the standard for tables."),
+        ("c", "Quux is a cache."),
+    ):
+        offline.write(f"raw/{name}.md", text)
+        offline.build()
+    assert "## Linked from" in offline.read("wiki/sources/rfc-7-storage.md")
+
+
 @pytest.fixture
 def settled(offline):
     offline.write("raw/a.md", "Zorblax is a queue that runs in memory.")

@@ -195,6 +195,13 @@ def test_a_missing_or_damaged_index_is_made_again_with_no_call(offline, damage, 
     assert sources(search(offline, "queue")) == ["raw/a.md"]
 
 
+def test_text_that_has_left_its_source_is_not_found_though_no_build_has_run(offline):
+    offline.write("raw/a.md", "## Door\n\nzebra 4471")
+    offline.build()
+    offline.write("raw/a.md", "## Door\n\nokapi 9000")
+    assert search(offline, "zebra") == [] and search(offline, "okapi")
+
+
 def test_a_wiki_built_elsewhere_is_noticed(offline, tmp_path):
     offline.write("raw/a.md", "Zorblax is a queue that runs in memory.")
     offline.build()
@@ -246,6 +253,13 @@ def test_a_note_never_replaces_another_and_needs_words(offline):
     assert [
         offline.run("remember", text).code for text in ("", "...", "<!-- no -->", "a <private> tag", "x" * 100_001)
     ] == [2] * 5
+
+
+def test_a_bound_project_finds_its_vault(mixed, tmp_path):
+    bound = mixed.clone(tmp_path / "bound")
+    assert bound.run("hooks", "install", "--project", tmp_path).code == 0
+    assert sources(wikimake("search", "--json", "driver")["hits"]) == ["raw/c.md"]
+    assert "project: " in bound.read(wikimake("remember", "--json", "The driver is slow.")["path"])
 
 
 def test_vaults_are_picked_by_name_and_searched_together(mixed, offline):

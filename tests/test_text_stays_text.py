@@ -24,7 +24,8 @@ def assert_inert(text):
     post = frontmatter.loads(text)
     tokens = tokens_in(post.content)
     assert not {token.type for token in tokens} & {"html_inline", "html_block", "image"}
-    assert {token.info for token in tokens if token.type == "fence"} <= {"text"}
+    ours = {"text", "mermaid"} if post.get("type") == "overview" else {"text"}  # test_overview.py checks the map
+    assert {token.info for token in tokens if token.type == "fence"} <= ours
     assert not any(re.match(r"\s*\$?=.", t.content) for t in tokens if t.type in ("code_inline", "fence"))
     assert not any(re.match("https?:|javascript:", target) for target in links_in(post.content))
     assert "<%" not in text

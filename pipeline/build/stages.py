@@ -1,5 +1,6 @@
 """The stages as straight-line code that yields its stale work in waves."""
 
+import time
 from dataclasses import replace
 
 from pipeline.build.memo import Memos
@@ -44,6 +45,7 @@ class Stages:
 
     def read(self) -> Waves[None]:
         session = self._session
+        self._began = time.time_ns()
         session.begin(resume=store.is_as_built(session.vault) or not session.mode.writes)
         if not session.settled:
             yield from self._reading.run()
@@ -83,7 +85,14 @@ class Stages:
         saved = load_answers(session.vault, session.warn_of_source)
         self._answers, self._lapsed = revive(saved, self._reading.sources, self._linked, session.shelf)
         job = refresh_pages(
-            self._linked, session.names, session.style, self._answers, self._recall, session.shelf.bytes_at, self._limit
+            self._linked,
+            session.names,
+            session.style,
+            self._answers,
+            self._recall,
+            session.shelf.bytes_at,
+            self._limit,
+            traced=self._is_deep or session.mode.thorough,
         )
         pages = yield from session.answers.run("link", job, on_miss)
         self._pages, session.statements = pages.made + pages.kept, pages.statements
@@ -121,7 +130,13 @@ class Stages:
     def _catalog(self) -> None:
         entries = source_entries(self._reading.sources, self._recall.marks, self._linked)
         names, session = [gap.names[0] for gap in self._gaps], self._session
-        update_index(session.vault, entries | answer_entries(self._answers), names, by_build=session.mode.writes)
+        update_index(
+            session.vault,
+            entries | answer_entries(self._answers),
+            names,
+            by_build=session.mode.writes,
+            since=self._began,
+        )
 
     def _overview(self) -> Page | None:
         session = self._session

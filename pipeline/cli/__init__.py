@@ -24,7 +24,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     from pipeline.cli.options import say
 
     # A build keeps nearly all that it makes, so looking for garbage as often as usual takes a fifth of its time.
-    gc.set_threshold(100_000, 50, 100)
+    gc.set_threshold(50_000, 20, 5)
     root = parser()
     options, unknown = root.parse_known_args(arguments)
     if len(unknown) == 1 and getattr(options, "words", None) == []:  # text that starts with a hyphen

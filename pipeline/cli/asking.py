@@ -5,12 +5,12 @@ import io
 import json
 import sys
 from collections.abc import Iterable
+from pathlib import Path
 from typing import TextIO
 
-from pipeline.cli.options import Command, say, with_json, within
+from pipeline.cli.options import Command, say, vault_of, with_json, within
 from pipeline.core.errors import UsageError, printable
 from pipeline.vault.choices import SEARCH_CHARS
-from pipeline.vault.layout import Vault
 
 
 def declare(command: Command) -> None:
@@ -46,7 +46,9 @@ def declare(command: Command) -> None:
 
     remember = command("remember", _remember, "write a dated note under raw/notes/")
     remember.add_argument("words", nargs="*", metavar="TEXT", help="or - to read standard input")
-    remember.add_argument("--project", default="", metavar="NAME", help="the project that it holds for")
+    remember.add_argument(
+        "--project", metavar="NAME", help="the project that it holds for; default: the one bound to this folder"
+    )
     with_json(search, query, backfill, remember)
 
 
@@ -55,7 +57,7 @@ def _search(options: argparse.Namespace) -> int:
 
     if options.stdin == bool(options.words):
         raise UsageError("Give the text to search for, or --stdin, and not both.")
-    vaults = searching.all_vaults(_warn) if options.all else {"": Vault.find(options.vault)}
+    vaults = searching.all_vaults(_warn) if options.all else {"": vault_of(options)}
     texts: Iterable[str] = _standard_input() if options.stdin else [" ".join(options.words)]
     for text in texts:
         if options.all:
@@ -73,7 +75,7 @@ def _search(options: argparse.Namespace) -> int:
 def _query(options: argparse.Namespace) -> int:
     from pipeline.commands import querying
 
-    vault, text = Vault.find(options.vault), " ".join(options.words)
+    vault, text = vault_of(options), " ".join(options.words)
     result, code = querying.query(vault, text, say, save=options.save, web=options.web, max_cost=options.max_cost)
     print(json.dumps(result) if options.json else printable(querying.as_text(result)))
     return code
@@ -83,7 +85,7 @@ def _backfill(options: argparse.Namespace) -> int:
     from pipeline.backends.line import Line
     from pipeline.commands import backfilling, querying
 
-    vault = Vault.find(options.vault)
+    vault = vault_of(options)
     settings = querying.capped_settings(vault, options.max_cost)
     topic = querying.as_question(" ".join(options.topic)) if options.topic else ""
     work = backfilling.plan(vault, settings, topic, limit=options.limit, again=options.again)
@@ -97,12 +99,15 @@ def _backfill(options: argparse.Namespace) -> int:
 
 def _remember(options: argparse.Namespace) -> int:
     from pipeline.ask.notes import MAX_NOTE_CHARS, remember
+    from pipeline.memory.hooks import binding_of
 
-    vault = Vault.find(options.vault)
+    vault = vault_of(options)
     text = _standard_input().read(MAX_NOTE_CHARS + 1) if options.words == ["-"] else " ".join(options.words)
     if options.words == ["-"] and "\ufffd" in text:
         raise UsageError("Standard input is not UTF-8 text. Convert it, or put the file in raw/.")
-    path, is_redacted = remember(vault, text, options.project)
+    binding = binding_of(Path.cwd().resolve()) if options.project is None else None
+    project = binding.project if binding and binding.vault == vault.root else options.project or ""
+    path, is_redacted = remember(vault, text, project)
     if is_redacted:
         _warn("a credential or a private passage was left out of the note.")
     print(

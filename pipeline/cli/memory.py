@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pipeline.cli.hook import run as run_hook
-from pipeline.cli.options import Command, say, with_json
-from pipeline.core.errors import UsageError, printable
+from pipeline.cli.options import Command, say, vault_of, with_json
+from pipeline.core.errors import printable
 from pipeline.core.words import count
-from pipeline.vault.layout import Vault
 
 if TYPE_CHECKING:
     from pipeline.commands.importing import Plan
@@ -44,23 +43,11 @@ def declare(command: Command) -> None:
     with_json(flush, history, doctor)
 
 
-def _vault(options: argparse.Namespace) -> Vault:
-    """In a bound project, its vault needs no naming."""
-    from pipeline.memory.hooks import binding_of
-
-    try:
-        return Vault.find(options.vault)
-    except UsageError:
-        if options.vault or not (binding := binding_of(Path.cwd().resolve())):
-            raise
-    return Vault.find(binding.vault)
-
-
 def _hooks(options: argparse.Namespace) -> int:
     from pipeline.memory import hooks
 
     if options.action == "install":
-        bound = hooks.install(_vault(options), options.project, on_prompt=options.on_prompt)
+        bound = hooks.install(vault_of(options), options.project, on_prompt=options.on_prompt)
         said = (
             f"New conversations in {bound.folder} go to {bound.vault}, as the project {bound.project}.\n"
             f"Hooks in {hooks.LOCAL_SETTINGS}: {', '.join(bound.events)}. Keep that file out of git."
@@ -81,7 +68,7 @@ def _hook(options: argparse.Namespace) -> int:
 def _flush(options: argparse.Namespace) -> int:
     from pipeline.commands.flushing import flush
 
-    flushed = flush(_vault(options), say, background=options.background, builds=not options.no_build)
+    flushed = flush(vault_of(options), say, background=options.background, builds=not options.no_build)
     _report(flushed.outcome, options, {"build": flushed.build and flushed.build.report.as_json()})
     if flushed.build and not flushed.build.halted and not options.json:
         print(flushed.build.summary())
@@ -108,7 +95,7 @@ def _import(options: argparse.Namespace) -> int:
             went_on = sys.stdin.readline().strip().lower() in ("y", "yes")
         return went_on
 
-    plan = import_history(_vault(options), options.paths, options.project, agree, say)
+    plan = import_history(vault_of(options), options.paths, options.project, agree, say)
     planned = {"planned_calls": plan.calls, "planned_cost_usd": round(plan.cost_usd, 6)}
     _report(plan.outcome, options, planned, summary=went_on)
     if plan.outcome.written:
@@ -131,7 +118,7 @@ def _report(outcome: "Outcome", options: argparse.Namespace, more: dict[str, Any
 def _doctor(options: argparse.Namespace) -> int:
     from pipeline.commands.doctor import examine
 
-    checks = examine(_vault(options), call=options.call)
+    checks = examine(vault_of(options), call=options.call)
     if options.json:
         print(json.dumps({"checks": [vars(check) for check in checks]}))
     for check in [] if options.json else checks:

@@ -3,13 +3,27 @@
 import argparse
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import TypeVar
 
-from pipeline.core.errors import printable
+from pipeline.core.errors import UsageError, printable
+from pipeline.vault.layout import Vault
 
 N = TypeVar("N", int, float)
 Command = Callable[[str, Callable[[argparse.Namespace], int], str], argparse.ArgumentParser]
 """Adds a command, given its name, its function and a line about it."""
+
+
+def vault_of(options: argparse.Namespace) -> Vault:
+    """In a project that `hooks install` has bound, its vault needs no naming."""
+    try:
+        return Vault.find(options.vault)
+    except UsageError:
+        from pipeline.memory.hooks import binding_of
+
+        if options.vault or not (binding := binding_of(Path.cwd().resolve())):
+            raise
+    return Vault.find(binding.vault)
 
 
 def with_json(*commands: argparse.ArgumentParser) -> None:

@@ -8,7 +8,7 @@ from pipeline.backends import backend_of, is_offline
 from pipeline.backends.line import Line
 from pipeline.build.report import dollars
 from pipeline.commands import backfilling, saving
-from pipeline.commands.searching import with_index
+from pipeline.commands.searching import search, with_index
 from pipeline.core.errors import UsageError
 from pipeline.core.secrets import redact
 from pipeline.core.words import WORD, count, one_line, shorten
@@ -54,6 +54,7 @@ def query(
             return with_index(vault, lambda db: best_evidence(db, question))
         return with_index(vault, lambda db: answer(vault, db, line, question, settings.sizes.part))
 
+    search(vault, question)  # which brings the index up to date if the likely evidence has changed
     outcome, work = ask(), None
     if not outcome.is_whole:
         add_question(vault, question)

@@ -1,7 +1,7 @@
 """`search`, in one vault or in all. It loads the build only if the index must be made again."""
 
 import sqlite3
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import Any, TypeVar
 
@@ -17,10 +17,17 @@ T = TypeVar("T")
 Found = list[dict[str, Any]]
 
 
-def with_index(vault: Vault, use: Callable[[sqlite3.Connection], T]) -> T:
-    """An index that is missing, damaged or behind is made from the sources and the cache, with no call."""
+def with_index(
+    vault: Vault, use: Callable[[sqlite3.Connection], T], about: Callable[[T], Iterable[str]] = lambda _: ()
+) -> T:
+    """An index that is missing, damaged or behind is made from the sources and the cache, with no call.
+
+    It counts as behind, too, if a source has changed that the result is `about`.
+    """
     with suppress(store.NoIndex), store.reading(vault) as db:
-        return use(db)
+        result = use(db)
+        if not any(store.has_changed(db, vault, path) for path in set(about(result))):
+            return result
     from pipeline.build.session import REINDEX
     from pipeline.commands.building import build
 
@@ -32,7 +39,8 @@ def with_index(vault: Vault, use: Callable[[sqlite3.Connection], T]) -> T:
 
 
 def search(vault: Vault, text: str, budget: int = SEARCH_CHARS, limit: int | None = None) -> Found:
-    return [_as_json(vault, hit) for hit in with_index(vault, lambda db: find(db, text, budget, limit))]
+    hits = with_index(vault, lambda db: find(db, text, budget, limit), lambda hits: (hit.source for hit in hits))
+    return [_as_json(vault, hit) for hit in hits]
 
 
 def search_all(
@@ -48,9 +56,8 @@ def search_all(
     everything: Found = []
     for name, vault in vaults.items():
         try:
-            everything += (
-                {"vault": name} | _as_json(vault, hit) | {"score": s} for s, hit in with_index(vault, scaled)
-            )
+            found = with_index(vault, scaled, lambda found: (hit.source for _, hit in found))
+            everything += ({"vault": name} | _as_json(vault, hit) | {"score": s} for s, hit in found)
         except (BuildError, Halted) as error:
             warn(f"`{name}` was not searched. {error if isinstance(error, BuildError) else 'It does not build.'}")
     kept: Found = []

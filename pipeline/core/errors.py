@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from difflib import get_close_matches
 
 INTERRUPTED = 130
 """The exit code that shells expect after Ctrl-C."""
@@ -29,6 +28,8 @@ class Halted(Exception):
 
 def suggest(wrong: str, known: Iterable[str]) -> str:
     """A sentence that helps with a mistyped name."""
+    from difflib import get_close_matches  # a hook imports this module, and must start at once
+
     names = sorted(known)
     close = get_close_matches(wrong, names, n=1)
     return f"Did you mean `{close[0]}`?" if close else f"Use one of: {', '.join(names)}."

@@ -2,8 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 from itertools import groupby
 from urllib.parse import quote
 
@@ -31,23 +30,20 @@ _WEB = "This source is a page from the web. Delete its file to retract it."
 _WAITING = "Part of this page is waiting for a model call. The next build will try again."
 
 
-@dataclass(frozen=True)
+@dataclass
 class Draft:
     named: Named
     front: dict[str, str | list[str]]
     body: str
     prose: Prose
     remarks: list[str]
+    footnotes: str = field(init=False)
+    links: list[str] = field(init=False)
+    """The pages that its body and its footnotes link to. Its backlinks, which the same pen writes later, are not."""
 
-    @cached_property
-    def footnotes(self) -> str:
-        return self.prose.pen.footnotes()
-
-    @cached_property
-    def links(self) -> list[str]:
-        """The pages that its body and its footnotes link to."""
-        self.footnotes  # noqa: B018 - writing them makes their links
-        return sorted(self.prose.pen.linked)
+    def __post_init__(self) -> None:
+        self.footnotes = self.prose.pen.footnotes()
+        self.links = sorted(self.prose.pen.linked)
 
 
 def source_draft(source: Summarized, named: Named, topics: Sequence[Named], prose: Prose) -> Draft:

@@ -39,7 +39,10 @@ def refresh_pages(
     recall: Recall,
     on_disk: Callable[[str], bytes],
     limit: int,
+    *,
+    traced: bool,
 ) -> Job[Refreshed]:
+    """`traced` asks for the statements too."""
     vocabulary = Vocabulary(linked)
     hashes, has_new_name = PageKeys(linked, vocabulary, recall), _renamed(vocabulary, recall)
     article_keys = {topic: hashes.article(topic) for topic in linked.pages}
@@ -62,7 +65,10 @@ def refresh_pages(
         wanted = set(paths)
         unwritten = [t for t, named in linked.pages.items() if named.path in wanted and t not in linked.articles]
         yield from write_articles(linked, unwritten, limit)
-        drafts.update((path, drafter.draft(path)) for path in drafter.pages if path in wanted)
+        for path in (path for path in drafter.pages if path in wanted):
+            drafts[path] = drafter.draft(path)
+            if not traced:
+                drafts[path].prose.said.clear()
 
     yield from draft(drafter.pages.keys() - known.keys())
     links = {path: memo[1]["links"] for path, memo in known.items()} | {p: each.links for p, each in drafts.items()}
@@ -70,10 +76,11 @@ def refresh_pages(
     marks = {path: key_of(*map(named_mark, pages)) for path, pages in unseen.items()}
     yield from draft(path for path, memo in known.items() if memo[1]["backlinks"] != marks[path])
 
-    result = Refreshed(statements={path: each.prose.said for path, each in drafts.items()})
+    result = Refreshed(statements={path: each.prose.said for path, each in drafts.items() if traced})
     result.kept += (KeptPage(p, memo[1]["front"], "", memo[1]["stamp"]) for p, memo in known.items() if p not in drafts)
     entries = {linked.pages[topic].path: article.entries for topic, article in linked.articles.items()}
-    for path, each in drafts.items():
+    for path in list(drafts):
+        each = drafts.pop(path)  # all drafts beside all pages would be most of a cold build's memory
         result.made.append(page := finish(each, unseen[path]))
         if path in keys:
             recall.put(f"page {keys[path]}", _facts(page, each, marks[path]), entries.get(path, ()))

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 import traceback
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
@@ -94,7 +95,7 @@ class Prompts:
             where = f"{path}:{lines[-1]}" if lines else path
             raise UsageError(f"{where}: {error}. {_restore(path)}") from error
         start = found.start() if (found := _MATERIAL.search(text)) else 0
-        system, user = text[:start].strip(), text[start:].strip()
+        system, user = sys.intern(text[:start].strip()), text[start:].strip()
         engine = self.engine_of(request)
         picture = request.picture.data if request.picture else b""
         subject = digest_bytes(json.dumps(request.variables, default=vars).encode() + picture, 12)

@@ -78,7 +78,9 @@ def answer_entries(answers: Sequence[LiveAnswer]) -> dict[str, Entry]:
     return {each.record: (digest(repr(each.saved), each.named.path), partial(insert, each)) for each in answers}
 
 
-def update_index(vault: Vault, entries: Mapping[str, Entry], gaps: Sequence[str], *, by_build: bool) -> None:
+def update_index(
+    vault: Vault, entries: Mapping[str, Entry], gaps: Sequence[str], *, by_build: bool, since: int
+) -> None:
     """`gaps` are the names of the topics that no source explains."""
 
     def update() -> None:
@@ -91,7 +93,7 @@ def update_index(vault: Vault, entries: Mapping[str, Entry], gaps: Sequence[str]
                     _delete(db, path)
                     insert(db, stamp)
             store.set_fact(db, "gaps", json.dumps(gaps))
-            store.mark_current(db, vault, by_build=by_build)
+            store.mark_current(db, vault, by_build=by_build, since=since)
 
     try:
         update()

@@ -21,9 +21,11 @@ def follow_links(db: sqlite3.Connection, question: str, query: str, scores: Scor
     for source, weight in sources_named(db, question).items():
         for unit in _best_of(db, source, scores):
             scores[unit] = scores.get(unit, 0) + _NAMED * weight
-    best = sorted(scores, key=lambda unit: -scores[unit])[:_STARTS]
+    # Ties go by place, since an id depends on the order in which sources were indexed.
+    likely = units_by_id(db, sorted(scores, key=lambda unit: -scores[unit])[: 10 * _STARTS]).values()
+    best = sorted(likely, key=lambda unit: (-scores[unit["id"]], unit["path"], unit["id"]))[:_STARTS]
     reached: Scores = {}
-    for start in units_by_id(db, best).values():
+    for start in best:
         for unit, share in (*_by_name(db, start, scores), *_by_topic(db, start, query)):
             reached[unit] = max(reached.get(unit, 0), share * scores[start["id"]])
     for unit, lent in reached.items():
@@ -64,8 +66,8 @@ def _by_topic(db: sqlite3.Connection, start: sqlite3.Row, query: str) -> Iterato
         [start["section"], start["stop"], start["start"]],
     )
     for (topic,) in topics.fetchall()[:_MOST_LINKS]:
-        sql = "SELECT unit FROM mentions WHERE topic = ? AND source != ? LIMIT ?"
-        claims = [unit for (unit,) in db.execute(sql, [topic, start["source"], _LARGEST_TOPIC])]
+        sql = "SELECT path, unit FROM mentions JOIN sources ON id = source WHERE topic = ? AND source != ? LIMIT ?"
+        claims = [unit for _, unit in sorted(map(tuple, db.execute(sql, [topic, start["source"], _LARGEST_TOPIC])))]
         if len(claims) < _LARGEST_TOPIC:
             fitting = word_scores(db, query, claims) if len(claims) > _PER_TOPIC else {}
             for unit in sorted(claims, key=lambda unit: -fitting.get(unit, 0))[:_PER_TOPIC]:

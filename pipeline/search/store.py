@@ -1,5 +1,6 @@
 """The search index as a file: its tables, and whether it can be trusted. It imports nothing slow."""
 
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -90,9 +91,19 @@ def is_as_built(vault: Vault) -> bool:
     return False
 
 
-def mark_current(db: sqlite3.Connection, vault: Vault, *, by_build: bool) -> None:
+def mark_current(db: sqlite3.Connection, vault: Vault, *, by_build: bool, since: int) -> None:
+    """`since` is when the sources began to be read, in nanoseconds."""
+    set_fact(db, "since", str(since))
     set_fact(db, "wiki", _wiki_mark(vault))
     set_fact(db, "by", "build" if by_build else "other")
+
+
+def has_changed(db: sqlite3.Connection, vault: Vault, path: str) -> bool:
+    """Whether a source may no longer be as it was indexed. A note that no build has read yet is newer, and known."""
+    if not vault.is_file(path):
+        return True
+    stat, is_read = vault.stat(path), db.execute("SELECT stamp != '' FROM sources WHERE path = ?", [path]).fetchone()[0]
+    return bool(is_read) and (stat.st_mtime_ns if os.name == "nt" else stat.st_ctime_ns) > int(fact(db, "since") or 0)
 
 
 def fact(db: sqlite3.Connection, name: str) -> str | None:
