@@ -65,7 +65,7 @@ def _spell_out(tree: html.HtmlElement) -> None:
             text = f"${tex.strip()}$" if tex else " ".join(element.itertext())
         element.clear(keep_tail=True)
         element.text = text
-        element.drop_tag()
+    etree.strip_tags(tree, "sup", "sub", "math")
     for element in tree.xpath("//aside[contains(@class, 'admonition') or contains(@class, 'footnote')]"):
         element.tag = "div"
         element.attrib.clear()
