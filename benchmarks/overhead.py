@@ -23,7 +23,7 @@ from tests import corpus
 from tests.driver import REPOSITORY, Vault
 from tests.fake_server import FakeServer
 
-JOBS, RUNS, EDITS = 16, 7, 7
+JOBS, RUNS, EDITS = 16, 7, 5
 WIKIMAKE = [sys.executable, "-m", "pipeline"]
 BUILD = [*WIKIMAKE, "build", "--json", "--jobs", str(JOBS)]
 
@@ -104,6 +104,7 @@ def measure(folder, sources, server, delay):
         "No-op `wikimake build`: CPU": typical(BUILD, vault.root),
         "No-op ninja: CPU": ninja_no_op(vault, folder / "ninja"),
     }
+    print(f"So far, at {sources:,}: {figures}", file=sys.stderr, flush=True)
     figures["No-op against ninja"] = figures["No-op `wikimake build`: CPU"] / figures["No-op ninja: CPU"]
     run([*WIKIMAKE, "lint"], vault.root)
     figures["No-op `doit`, which also lints: CPU"] = typical([sys.executable, "-m", "doit"], vault.root, runs=3)

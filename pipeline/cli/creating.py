@@ -40,7 +40,7 @@ def _init(options: argparse.Namespace) -> int:
         print(f"{path}: {outcome}")
     if options.backend and outcomes[SETTINGS] != "created":
         print(f"warning: {SETTINGS} was there already; set `backend` in it yourself.", file=sys.stderr)
-    print(f"Put Markdown, reStructuredText or text files in {folder / RAW}, then run `wikimake build` in the vault.")
+    print(f"Put notes, clippings, PDFs or other sources in {folder / RAW}, then run `wikimake build` in the vault.")
     return 0
 
 

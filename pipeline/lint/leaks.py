@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from pipeline.core.secrets import secret_lines
+from pipeline.core.secrets import redact, secret_lines
 from pipeline.lint.expected import Remark
 from pipeline.lint.notes import load_store, save_store
 from pipeline.vault.fingerprint import cache_stats
@@ -18,7 +18,9 @@ def secrets_in_cache(vault: Vault) -> Iterator[Remark]:
     for path in sorted(path for path, stat in clean.items() if known.get(path) != stat):
         # JSON escapes the quotes and line ends by which a credential is told from prose.
         lines = vault.read_bytes(path).decode(errors="replace").split("\n")
-        strings = (line.replace('\\"', '"').replace("\\n", "\n").strip().strip(',"') for line in lines)
+        strings = [line.replace('\\"', '"').replace("\\n", "\n").strip().strip(',"') for line in lines]
+        if redact(whole := "\n".join(strings)) == whole:
+            continue
         if lines_found := [number for number, text in enumerate(strings, 1) if len(text) > 12 and secret_lines(text)]:
             del clean[path]
             advice = "Delete the file, run `wikimake build`, and revoke the credential if it was ever committed"
