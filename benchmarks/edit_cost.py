@@ -15,7 +15,7 @@ from random import Random
 from statistics import median
 
 from tests import corpus
-from tests.driver import Vault
+from tests.driver import Vault, letters
 from tests.fake_server import FakeServer
 
 POOL = [corpus.word(Random(rank)) for rank in range(600)]
@@ -74,9 +74,13 @@ def changes(vault, edits):
     renamed, deleted = random.sample(sources, 2)
     (vault.root / renamed).rename((vault.root / renamed).with_stem("renamed"))
     runs["Rename"] = [measure(vault)]
+    [page] = vault.holds(f"resource: {deleted}\n", "wiki/sources")
+    others = " ".join(letters(vault.read(path)) for path in vault.files("raw") if path != deleted)
+    quotes = [quote for quote in re.findall(r"\]: “([^&\n]*)” — ", vault.read(page)) if letters(quote) not in others]
     (vault.root / deleted).unlink()
     runs["Delete"] = [measure(vault)]
-    vault.check()  # every quote on a page is in a source that is left
+    left = vault.text()
+    assert quotes and not any(quote in left for quote in quotes) and not vault.lint()["errors"]
     return runs
 
 

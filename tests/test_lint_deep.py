@@ -71,7 +71,9 @@ def test_why_gives_each_statements_source_line_model_and_prompt(vault):
         ("claude-sonnet-5-6", "prompts/article.md.j2", None)
     }
     [oil] = [statement for statement in answer["statements"] if "oil" in statement["text"]]
-    assert oil["sources"] == [{"path": "raw/2026-01-05.md", "line": 3, "quote": "The Anvil needs a drop of oil."}]
+    assert oil["sources"] == [
+        {"path": "raw/2026-01-05.md", "line": 3, "locator": "", "quote": "The Anvil needs a drop of oil."}
+    ]
     [claim] = vault.run("why", "sources/x", "--json")["statements"]
     assert (claim["model"], claim["prompt"]) == ("claude-haiku-5-5", "prompts/extract.md.j2")
     assert "raw/2026-01-05.md:3: “The Anvil needs a drop of oil.”" in vault.run("why", PAGE).out

@@ -1,6 +1,6 @@
 """Guess a model's claims for a section. What a build costs turns on which pages they go to."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from functools import cached_property
 from random import Random
 
@@ -12,6 +12,7 @@ from pipeline.model.requests import Extract
 
 _CLAIMS = 7
 """In a full section. A model keeps fewer than the offline backend does."""
+_CHOICES = 1_000
 
 
 class ClaimGuesser:
@@ -19,6 +20,8 @@ class ClaimGuesser:
 
     def __init__(self, cache: ReplyCache) -> None:
         self._cache = cache
+        self._imitated: dict[str, list[int]] = defaultdict(list)
+        """For each source, the past sections that its own were modelled on."""
 
     def guess(self, call: Call, offline: Extraction) -> Extraction:
         pattern = self._before_the_edit(offline) or self._like_any_other(call)
@@ -42,10 +45,18 @@ class ClaimGuesser:
             return []
 
         def anew(topic: NamedTopic) -> NamedTopic:
-            name = "".join(Random(call.subject + topic.name).choices("abcdefghijklmnopqrstuvwxyz", k=12))
+            name = "".join(Random(call.request.about + topic.name).choices("abcdefghijklmnopqrstuvwxyz", k=12))
             return topic if self._sections[topic.name] > 1 else topic.model_copy(update={"name": name})
 
-        return [[*map(anew, claim.topics)] for claim in Random(call.subject).choice(self._past)]
+        # The sections of one source share their topics, so each after the first follows one with the same.
+        earlier = self._imitated[call.request.about]
+        known = {name for number in earlier for name in self._names[number]}
+        choices = Random(call.subject).sample(range(len(self._past)), min(len(self._past), _CHOICES))
+        fresh = [number for number in choices if number not in earlier] or choices
+        earlier.append(
+            max(fresh, key=lambda number: len(self._names[number] & known) / (len(self._names[number]) or 1))
+        )
+        return [[*map(anew, claim.topics)] for claim in self._past[earlier[-1]]]
 
     @cached_property
     def _past(self) -> list[list[DraftClaim]]:
@@ -58,8 +69,12 @@ class ClaimGuesser:
         return {_opening(claim): number for number, claims in enumerate(self._past) for claim in claims}
 
     @cached_property
+    def _names(self) -> list[set[str]]:
+        return [{topic.name for claim in claims for topic in claim.topics} for claims in self._past]
+
+    @cached_property
     def _sections(self) -> Counter[str]:
-        return Counter(name for claims in self._past for name in {t.name for claim in claims for t in claim.topics})
+        return Counter(name for names in self._names for name in names)
 
 
 def _opening(claim: DraftClaim) -> str:

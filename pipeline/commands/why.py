@@ -36,7 +36,9 @@ def why(vault: Vault, name: str) -> dict[str, Any]:
             {
                 "line": line,
                 "text": known.text if known else f"“{sources[0].quote}”" if is_quote else bare,
-                "sources": [{"path": s.source, "line": s.line or None, "quote": s.quote} for s in sources],
+                "sources": [
+                    {"path": s.source, "line": s.line or None, "locator": s.locator, "quote": s.quote} for s in sources
+                ],
                 "model": known.maker if known else None,
                 "prompt": f"{PROMPTS}/{known.prompt}.md.j2" if known else None,
                 "stale": _why_stale(sources, session.expected, is_known=bool(known or is_quote)),
@@ -53,7 +55,8 @@ def as_text(answer: dict[str, Any]) -> str:
         lines += ["", f"Line {statement['line']}: {statement['text']}"]
         lines += [f"  written by {statement['model']} from {statement['prompt']}"] * bool(statement["model"])
         for source in statement["sources"]:
-            lines.append(f"  {source['path']}:{source['line'] or '?'}: “{shorten(source['quote'], 200)}”")
+            place = f", {source['locator']}" if source["locator"] else f":{source['line'] or '?'}"
+            lines.append(f"  {source['path']}{place}: “{shorten(source['quote'], 200)}”")
         lines += [f"  stale: {statement['stale']}"] * bool(statement["stale"])
     return "\n".join(lines)
 

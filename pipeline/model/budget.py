@@ -146,8 +146,9 @@ class Budget:
                 f"go on tomorrow, or raise `day` under [max_cost] in {SETTINGS}"
             )
         if build_left < -1e-9:
+            again = "run it again to go on, or " if self.spent else ""  # or the next run would stop here too
             return (
                 f"the next call could pass the cap of ${self._caps.build:g} for a build or other command; "
-                f"run it again to go on, or raise `build` under [max_cost] in {SETTINGS}, or build with --max-cost"
+                f"{again}raise `build` under [max_cost] in {SETTINGS}, or build with --max-cost"
             )
         return ""
