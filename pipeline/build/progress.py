@@ -18,14 +18,14 @@ class Progress:
         self._quiet = quiet
         self._bar: rich.progress.Progress | None = None
         self._lock = threading.Lock()
-        self._label, self._done, self._total, self._last_line = "", 0, 0, 0.0
+        self._label, self._done, self._last_line = "", 0, 0.0
 
     def say(self, message: str) -> None:
         print(printable(message), file=sys.stderr, flush=True)
 
     def begin(self, label: str, total: int) -> None:
         self.end()
-        self._label, self._done, self._total, self._last_line = label, 0, total, time.monotonic()
+        self._label, self._done, self._last_line = label, 0, time.monotonic()
         if self._quiet:
             return
         if sys.stderr.isatty():
