@@ -216,3 +216,10 @@ def test_only_open_items_are_questions_and_any_of_them_can_be_ticked(offline):
     asked = [text for _, text in questions.open_questions(vault)]
     assert asked == ["Numbered?", "Nested?", "What is C?", "What is C++?", "What is C#?"]
     assert b"- [x] Plain\r\n" in offline.files()["questions.md"]
+
+
+def test_a_worse_later_round_loses_no_answer_and_fruitless_looking_ends_early(vault, server):
+    first = findings(("It is cast iron.", IRON), missing="Whose iron?", search=["zebra"], read=["nowhere"])
+    answer_with(server, first, findings(("It is iron.", "concepts/anvil.md"), search=["okapi"]))
+    result = vault.run("query", "--json", QUESTION)
+    assert (result["answer"], result["missing"], result["rounds"]) == ("It is cast iron.", "Whose iron?", 2)

@@ -11,6 +11,7 @@ from pipeline.backends.line import Line
 from pipeline.core.errors import UsageError
 from pipeline.core.words import one_line, shorten
 from pipeline.model.asking import Findings, Query
+from pipeline.model.jobs import Answer
 from pipeline.search.finding import coverage
 from pipeline.search.picking import Hit
 from pipeline.vault.choices import PART_CHARS
@@ -18,6 +19,7 @@ from pipeline.vault.layout import QUESTIONS, Vault
 
 ROUNDS = 4
 _SEARCHES, _PAGES = 3, 2
+_NO_PAGE = "There is no such page."
 _OFFLINE_HITS, _OFFLINE_CHARS = 5, 3_000
 _OFFLINE_COVERAGE = 0.5
 """With less of the question than this in any one passage, the offline backend takes the wiki not to know."""
@@ -58,6 +60,7 @@ def answer(vault: Vault, db: sqlite3.Connection, line: Line, question: str, room
     pages: list[tuple[str, str]] = []
     tried: list[str] = []
     rejected: list[str] = []
+    was_stuck = False
     while True:
         outcome.rounds += 1
         request = Query(
@@ -73,18 +76,26 @@ def answer(vault: Vault, db: sqlite3.Connection, line: Line, question: str, room
         outcome.read_chars += line.prompts.render(request).chars
         found = line.ask(request)
         statements, dropped = check_answer(found.reply.statements, shown)
-        outcome.model, outcome.statements, outcome.dropped = found.maker, statements, len(dropped)
-        outcome.missing = shorten(found.reply.missing, 400)
+        # A round whose statements all fail their check must not cost the answer that an earlier one gave.
+        if statements or not dropped or not outcome.statements:
+            _take(outcome, found, statements, len(dropped))
         pages, fresh = _look_further(vault, db, found.reply, question, tried, room) if request.rounds_left else ([], [])
-        # A statement that failed its check gets one more chance.
-        if not request.rounds_left or not (pages or fresh or (dropped and not rejected)):
-            break
-        cited = [citation.hit for said in statements for citation in said.citations]
-        shown, rejected = fit([*cited, *shown[:2], *in_turn(fresh), *shown], room), dropped
+        cited = [citation.hit for said in outcome.statements for citation in said.citations]
+        before, shown = shown, fit([*cited, *shown[:2], *in_turn(fresh), *shown], room)
+        # Finding nothing new, and failing a check, each earn one more round and not two in a row.
+        new = {hit.text for hit in shown} - {hit.text for hit in before}
+        is_stuck = not new and all(text == _NO_PAGE for _, text in pages)
+        if not request.rounds_left or (is_stuck and (was_stuck or not (pages or fresh or dropped))):
+            return outcome
+        rejected, was_stuck = dropped, is_stuck
+
+
+def _take(outcome: Outcome, found: Answer[Findings], statements: list[Said], dropped: int) -> None:
+    outcome.model, outcome.statements, outcome.dropped = found.maker, statements, dropped
+    outcome.missing = shorten(found.reply.missing, 400)
     # The first statement is the answer itself, and the rest are asides without it.
     if dropped and [said.text for said in statements[:1]] != [one_line(found.reply.statements[0].text)]:
         outcome.missing = "The model gave an answer, but the sources do not bear it out."
-    return outcome
 
 
 def _look_further(
@@ -100,7 +111,7 @@ def _look_further(
         try:
             path, text, hits = read_page(vault, db, name, question, room // 2)
         except UsageError:
-            path, text, hits = shorten(name, 100), "There is no such page.", []
+            path, text, hits = shorten(name, 100), _NO_PAGE, []
         pages.append((path, text))
         fresh.append(hits)
     return pages, fresh
