@@ -61,7 +61,8 @@ def summarize_source(source: Source, limit: int = PART_CHARS) -> Job[Summarized]
     if len(summaries) > _SHORT_SOURCE and not source.is_log:
         # With a section missing, a roll-up would be paid for now and again in the next build.
         summaries = (yield from _roll_up(source, summaries, entries, limit)) if all(answers) else summaries[:1]
-    else:  # a roll-up is shown the summaries whole, or those already cached would be paid for again
+    elif source.evidence:
+        # Not before a roll-up, nor in the first edition: that would change what a released vault asks or shows.
         summaries = [summary for summary in cleared if summary]
     return Summarized(
         path=source.path,
