@@ -196,16 +196,17 @@ class Session:
         mark = take_mark(self.vault, folders) if is_good and not sources.follow_links else ""
         if (state := self._state()) and not self.settled:
             save_expected(self.vault, state, expected)
+        fingerprint = state + wiki_digest(self.vault) if is_good and state else ""
         if is_good and not self.settled:
             self._last = GoodBuild(
                 finished=datetime.now().astimezone().isoformat(timespec="seconds"),
-                fingerprint=state and state + wiki_digest(self.vault),
+                fingerprint=fingerprint,
                 counts={name: getattr(self.report, name) for name in _COUNTS} | {"cached": len(self.answers.used)},
                 skipped={path.encode(errors="replace").decode(): why for path, why in self.report.skipped.items()},
                 warnings=self._source_warnings,
             )
             record_good_build(self.vault, self._last)
-        if mark and state and (last := self._last) and last.fingerprint == state + wiki_digest(self.vault):
+        if mark and fingerprint and (last := self._last) and last.fingerprint == fingerprint:
             report = Report(skipped=last.skipped, warnings=[*self.prompts.warnings, *last.warnings])
             vars(report).update(last.counts)
             record_untouched(self.vault, mark, folders, report)

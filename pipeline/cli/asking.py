@@ -84,9 +84,10 @@ def _query(options: argparse.Namespace) -> int:
 def _backfill(options: argparse.Namespace) -> int:
     from pipeline.backends.line import Line
     from pipeline.commands import backfilling, querying
+    from pipeline.vault.settings import load_settings
 
     vault = vault_of(options)
-    settings = querying.capped_settings(vault, options.max_cost)
+    settings = load_settings(vault).with_cap(options.max_cost)
     topic = querying.as_question(" ".join(options.topic)) if options.topic else ""
     work = backfilling.plan(vault, settings, topic, limit=options.limit, again=options.again)
     line = Line(vault, settings, _warn)

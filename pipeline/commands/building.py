@@ -30,9 +30,8 @@ def build(
     batch: bool = False,
 ) -> Session:
     """Run the graph. The session that comes back has the report and the exit code."""
-    settings = load_settings(vault)
-    caps = settings.max_cost.model_copy(update={} if max_cost is None else {"build": max_cost})
-    changed = {"backend": backend or settings.backend, "jobs": jobs or settings.jobs, "max_cost": caps}
+    settings = load_settings(vault).with_cap(max_cost)
+    changed: dict[str, object] = {"backend": backend or settings.backend, "jobs": jobs or settings.jobs}
     if backend:  # it holds for every stage, and a model that was chosen for another backend does not
         changed["stages"] = {name: stage for name, stage in settings.stages.items() if stage.backend in (None, backend)}
     settings = settings.model_copy(update=changed)

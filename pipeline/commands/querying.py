@@ -14,16 +14,10 @@ from pipeline.core.secrets import redact
 from pipeline.core.words import WORD, count, one_line, shorten
 from pipeline.pages.questions import add_question, tick_question
 from pipeline.vault.layout import QUESTIONS, Vault, is_web
-from pipeline.vault.settings import Settings, load_settings
+from pipeline.vault.settings import load_settings
 from pipeline.web.leads import searcher
 
 MAX_QUESTION_CHARS = 1_500
-
-
-def capped_settings(vault: Vault, max_cost: float | None) -> Settings:
-    settings = load_settings(vault)
-    caps = settings.max_cost.model_copy(update={} if max_cost is None else {"build": max_cost})
-    return settings.model_copy(update={"max_cost": caps})
 
 
 def as_question(text: str) -> str:
@@ -44,7 +38,7 @@ def query(
     max_cost: float | None = None,
 ) -> tuple[dict[str, Any], int]:
     """The result, and the exit code."""
-    question, settings = as_question(text), capped_settings(vault, max_cost)
+    question, settings = as_question(text), load_settings(vault).with_cap(max_cost)
     line = Line(vault, settings, lambda message: say(f"warning: {message}"))
     if web:
         searcher(settings)

@@ -82,6 +82,11 @@ class Settings(Table):
     memory: Memory = Memory()
     labels: dict[str, Name] = {}
 
+    def with_cap(self, dollars: float | None) -> "Settings":
+        """With this cap for one command, if one is given."""
+        caps = self.max_cost.model_copy(update={} if dollars is None else {"build": dollars})
+        return self.model_copy(update={"max_cost": caps})
+
 
 def load_settings(vault: Vault) -> Settings:
     text = vault.read_text(SETTINGS)
