@@ -4,7 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, Literal, TypeVar
 
+from pipeline.core.markup import plain
 from pipeline.core.records import ClaimKind
+from pipeline.core.words import is_negated
 from pipeline.model.replies import (
     Checks,
     DraftArticle,
@@ -80,6 +82,18 @@ class ShownClaim:
     project: str
     replaces: str
     disputed: bool
+
+    @property
+    def repeats_quote(self) -> bool:
+        """Whether the text holds the whole quote, markup and capitals aside, and adds no negation to it.
+
+        It is no field, since the fields are hashed into the names of cached replies.
+        """
+        if self.kind == "snippet" or self.quote == self.text:
+            return self.quote == self.text
+        text, quote = (f" {plain(said).replace('`', '').casefold()} " for said in (self.text, self.quote))
+        before, found, after = text.partition(quote)
+        return bool(found) and not is_negated(f"{before} {after}")
 
 
 @dataclass(frozen=True)
