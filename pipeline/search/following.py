@@ -25,8 +25,12 @@ def follow_links(db: sqlite3.Connection, question: str, query: str, scores: Scor
     likely = units_by_id(db, sorted(scores, key=lambda unit: -scores[unit])[: 10 * _STARTS]).values()
     best = sorted(likely, key=lambda unit: (-scores[unit["id"]], unit["path"], unit["id"]))[:_STARTS]
     reached: Scores = {}
-    for start in best:
-        for unit, share in (*_by_name(db, start, scores), *_by_topic(db, start, query)):
+    topics = [_claims_by_topic(db, start) for start in best]
+    # In one query, since each walks all the matches of the question's words.
+    rivals = {unit for of_start in topics for claims in of_start if len(claims) > _PER_TOPIC for unit in claims}
+    fitting = word_scores(db, query, rivals, len(rivals)) if rivals else {}
+    for start, of_start in zip(best, topics, strict=True):
+        for unit, share in (*_by_name(db, start, scores), *_by_topic(of_start, fitting)):
             reached[unit] = max(reached.get(unit, 0), share * scores[start["id"]])
     for unit, lent in reached.items():
         own = scores.get(unit, 0)
@@ -59,19 +63,25 @@ def _by_name(db: sqlite3.Connection, start: sqlite3.Row, scores: Scores) -> Iter
         yield from ((unit, _BY_NAME * named[source]) for unit in _best_of(db, source, scores))
 
 
-def _by_topic(db: sqlite3.Connection, start: sqlite3.Row, query: str) -> Iterator[tuple[int, float]]:
+def _by_topic(topics: list[list[int]], fitting: Scores) -> Iterator[tuple[int, float]]:
+    for claims in topics:
+        for unit in sorted(claims, key=lambda unit: -fitting.get(unit, 0))[:_PER_TOPIC]:
+            yield unit, _BY_TOPIC * _rarity(len(claims))
+
+
+def _claims_by_topic(db: sqlite3.Connection, start: sqlite3.Row) -> list[list[int]]:
+    """For each topic of a hit, the claims of other sources. A very large topic says nothing."""
     topics = db.execute(
         "SELECT DISTINCT topic FROM units JOIN mentions ON mentions.source = units.source AND unit = id "
         "WHERE section = ? AND start < ? AND stop > ?",
         [start["section"], start["stop"], start["start"]],
     )
-    for (topic,) in topics.fetchall()[:_MOST_LINKS]:
-        sql = "SELECT path, unit FROM mentions JOIN sources ON id = source WHERE topic = ? AND source != ? LIMIT ?"
-        claims = [unit for _, unit in sorted(map(tuple, db.execute(sql, [topic, start["source"], _LARGEST_TOPIC])))]
-        if len(claims) < _LARGEST_TOPIC:
-            fitting = word_scores(db, query, claims) if len(claims) > _PER_TOPIC else {}
-            for unit in sorted(claims, key=lambda unit: -fitting.get(unit, 0))[:_PER_TOPIC]:
-                yield unit, _BY_TOPIC * _rarity(len(claims))
+    sql = "SELECT path, unit FROM mentions JOIN sources ON id = source WHERE topic = ? AND source != ? LIMIT ?"
+    found = (
+        db.execute(sql, [topic, start["source"], _LARGEST_TOPIC]).fetchall()
+        for (topic,) in topics.fetchall()[:_MOST_LINKS]
+    )
+    return [[unit for _, unit in sorted(map(tuple, rows))] for rows in found if len(rows) < _LARGEST_TOPIC]
 
 
 def _best_of(db: sqlite3.Connection, source: int, scores: Scores) -> list[int]:

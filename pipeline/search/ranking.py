@@ -40,11 +40,13 @@ def query_for(db: sqlite3.Connection, question: str) -> str:
     return any_of(list(known)[: min(max(affordable, 1), _MOST_WORDS)])
 
 
-def word_scores(db: sqlite3.Connection, query: str, within: Iterable[int] | None = None) -> Scores:
+def word_scores(
+    db: sqlite3.Connection, query: str, within: Iterable[int] | None = None, limit: int = _MOST_UNITS
+) -> Scores:
     """bm25, as a share of the best."""
     only = "" if within is None else f"AND +rowid IN ({','.join(map(str, within))})"
     sql = f"SELECT rowid, -bm25(unit_words, 1, {_CONTEXT}) AS score FROM unit_words WHERE unit_words MATCH ? {only}"
-    return _shares(db.execute(f"{sql} ORDER BY score DESC LIMIT {_MOST_UNITS}", [query]) if query else ())
+    return _shares(db.execute(f"{sql} ORDER BY score DESC LIMIT ?", [query, limit]) if query else ())
 
 
 def units_by_id(db: sqlite3.Connection, ids: Iterable[int]) -> dict[int, sqlite3.Row]:
