@@ -1,6 +1,8 @@
 """Measure the CPU time of each installed hook, as a whole process, on a built vault. Unix only.
 
-python -m benchmarks.hook_speed [SOURCES]
+    python -m benchmarks.hook_speed [SOURCES]
+
+A hook ignores PYTHONPATH, so this measures the wikimake that is installed.
 """
 
 import json
@@ -20,7 +22,7 @@ from pipeline.memory.lock import worker_lock
 from pipeline.model.backend import Response
 from pipeline.vault import layout
 from tests import corpus
-from tests.driver import REPOSITORY, Vault
+from tests.driver import Vault
 from tests.fake_server import FakeServer, Seen
 
 RUNS = 15
@@ -51,9 +53,8 @@ def fill(vault, server, sources):
 
 
 def cpu_seconds(app, event, expected):
-    [hook] = json.loads((app / ".claude/settings.local.json").read_text())["hooks"][event["hook_event_name"]][0][
-        "hooks"
-    ]
+    installed = json.loads((app / ".claude/settings.local.json").read_text())["hooks"]
+    [hook] = installed[event["hook_event_name"]][0]["hooks"]
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     data = json.dumps(event | {"cwd": str(app), "transcript_path": str(app / "talk.jsonl")})
     ran = subprocess.run(
@@ -85,7 +86,7 @@ def main():
     server = FakeServer()
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         server.stand_in_for_the_api(os.environ, home=scratch)
-        os.environ |= {"PYTHONPATH": str(REPOSITORY), "CLAUDE_CONFIG_DIR": scratch}
+        os.environ |= {"CLAUDE_CONFIG_DIR": scratch}
         vault, app = Vault(Path(scratch, "vault"), "anthropic"), Path(scratch, "app")
         app.mkdir()
         vault.run("hooks", "install", "--project", app, "--on-prompt")

@@ -152,12 +152,13 @@ def _index_lines(vault: Vault, project: str, db: sqlite3.Connection | None) -> I
 def _owners(db: sqlite3.Connection, page: str, project: str) -> tuple[bool, bool]:
     """Whether this project may see the page, and whether it may rest on anything of another project's."""
     if page.startswith(f"{WIKI}/sources/"):
-        on_page = "units WHERE source = (SELECT id FROM sources WHERE page = :page)"
+        on_page, order = "units WHERE source = (SELECT id FROM sources WHERE page = :page)", "id"
     else:
-        on_page = "mentions JOIN units ON units.id = unit WHERE mentions.page = :page"
+        on_page, order = "mentions JOIN units ON units.id = unit WHERE mentions.page = :page", "mentions.rowid"
 
     def has(test: str) -> bool:
-        sql = f"SELECT 1 FROM {on_page} AND project {test} (:project, '') LIMIT 1"
+        # Last indexed first: those are likely the logs, which name projects.
+        sql = f"SELECT 1 FROM {on_page} AND project {test} (:project, '') ORDER BY {order} DESC LIMIT 1"
         return bool(db.execute(sql, {"page": page, "project": project}).fetchone())
 
     others = has("NOT IN")

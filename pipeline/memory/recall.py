@@ -38,7 +38,7 @@ def _matching(db: sqlite3.Connection, project: str, prompt: str) -> list[sqlite3
     count = f"SELECT count(*) FROM (SELECT 1 FROM unit_words WHERE unit_words MATCH ? LIMIT {_MOST_POSTINGS})"
     counts = {word: db.execute(count, [any_of([word])]).fetchone()[0] for word in asked}
     known = sorted(filter(counts.get, counts), key=counts.__getitem__)
-    rare = known[: sum(total <= _MOST_POSTINGS for total in accumulate(map(counts.__getitem__, known)))]
+    rare = known[: sum(total < _MOST_POSTINGS for total in accumulate(map(counts.__getitem__, known)))]
     if len(known) < 2 or not rare:
         return []
     candidates = db.execute(
@@ -54,6 +54,7 @@ def _matching(db: sqlite3.Connection, project: str, prompt: str) -> list[sqlite3
         {stem(word): weights[word] for word in tokens(prompt[start:stop]) if word in weights}
         for start, stop in sentences(prompt)
     ]
+    thoughts = [thought for thought in thoughts if len(thought) > 1]
     scored = {claim["text"]: (_strength(claim["text"], thoughts), claim) for claim in candidates}
     best = sorted(scored.values(), key=lambda pair: -pair[0])[:_MOST_CLAIMS]
     return [claim for strength, claim in best if strength > _STRONG]
@@ -66,4 +67,4 @@ def _strength(claim: str, thoughts: list[dict[str, float]]) -> float:
         shared = said.intersection(thought)
         return sum(thought[word] for word in shared) / sum(thought.values()) if len(shared) > 1 else 0
 
-    return max(map(share, thoughts))
+    return max(map(share, thoughts), default=0)

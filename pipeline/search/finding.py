@@ -40,7 +40,7 @@ def coverage(db: sqlite3.Connection, question: str, hit: Hit) -> float:
 
 def choose(db: sqlite3.Connection, question: str, scores: Scores, budget: int, limit: int | None = None) -> list[Hit]:
     """Best first, but what no longer holds comes last, and never without what ended it if there is room."""
-    scores, units = dict(scores), units_by_id(db, scores)
+    scores, units = dict(scores), units_by_id(db, scores, "units.id, path, line, date, status, ended_by")
     for unit in list(units.values()):
         score = scores[unit["id"]]
         while unit["ended_by"] and (later := _successor(db, unit)) and later["id"] not in units:
@@ -53,7 +53,7 @@ def choose(db: sqlite3.Connection, question: str, scores: Scores, budget: int, l
     picks, misfits = Picks(db, budget, limit), 0
     in_order = sorted(units.values(), key=lambda unit: (unit["path"], unit["line"], unit["id"]))
     for unit in sorted(in_order, key=lambda unit: (scores[unit["id"]], unit["date"]), reverse=True):
-        for shown in _as_shown(db, unit):
+        for shown in _as_shown(db, unit["id"]):
             misfits += not picks.offer(shown, scores[unit["id"]], question)
         if misfits > _MOST_MISFITS:
             break
@@ -62,7 +62,7 @@ def choose(db: sqlite3.Connection, question: str, scores: Scores, budget: int, l
 
 def _credit_passages(db: sqlite3.Connection, own: Mapping[int, float]) -> Scores:
     """A claim that only repeats its passage is found as that passage."""
-    units = units_by_id(db, own)
+    units = units_by_id(db, own, "units.id, claim, text, quote, section, start, stop")
     scores: Scores = {}
     for id_, score in own.items():
         for shown in passages_under(db, units[id_]) if _is_lifted(units[id_]) else [id_]:
@@ -70,7 +70,8 @@ def _credit_passages(db: sqlite3.Connection, own: Mapping[int, float]) -> Scores
     return scores
 
 
-def _as_shown(db: sqlite3.Connection, unit: sqlite3.Row) -> list[sqlite3.Row]:
+def _as_shown(db: sqlite3.Connection, id_: int) -> list[sqlite3.Row]:
+    unit = units_by_id(db, [id_])[id_]
     return list(units_by_id(db, passages_under(db, unit)).values()) if _is_lifted(unit) else [unit]
 
 

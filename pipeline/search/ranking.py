@@ -21,6 +21,7 @@ _LENT = {-2: 0.15, -1: 0.3, 1: 0.4, 2: 0.2}
 _SECTION = 0.4
 _SPEAKER = 1.5
 _LABEL = re.compile(r"(?m)^([^\n]{1,60}?):\**\s")
+_WHOLE = "units.*, path, title, sources.page AS source_page"
 
 
 def count_words(db: sqlite3.Connection, question: str) -> dict[str, int]:
@@ -49,10 +50,10 @@ def word_scores(
     return _shares(db.execute(f"{sql} ORDER BY score DESC LIMIT ?", [query, limit]) if query else ())
 
 
-def units_by_id(db: sqlite3.Connection, ids: Iterable[int]) -> dict[int, sqlite3.Row]:
+def units_by_id(db: sqlite3.Connection, ids: Iterable[int], columns: str = _WHOLE) -> dict[int, sqlite3.Row]:
+    """A search looks at thousands, so it pays to name few `columns`. `units.id` must be one."""
     rows = db.execute(
-        "SELECT units.*, path, title, sources.page AS source_page FROM units JOIN sources ON sources.id = source "
-        f"WHERE units.id IN ({','.join(map(str, ids))})"
+        f"SELECT {columns} FROM units JOIN sources ON sources.id = source WHERE units.id IN ({','.join(map(str, ids))})"
     )
     return {row["id"]: row for row in rows}
 
@@ -67,7 +68,7 @@ def in_context(db: sqlite3.Connection, question: str, query: str, own: Mapping[i
     sql = "SELECT rowid, -rank FROM section_words WHERE section_words MATCH ? ORDER BY rank LIMIT ?"
     sections = _shares(db.execute(sql, [query, _MOST_SECTIONS]))
     # A source's passages are numbered in their order, section by section.
-    units = units_by_id(db, {unit + step for unit in own for step in (0, *_LENT)})
+    units = units_by_id(db, {unit + step for unit in own for step in (0, *_LENT)}, "units.id, kind, section, text")
     scores: Scores = defaultdict(float, own)
     for unit, score in own.items():
         for step, share in _LENT.items():
@@ -77,10 +78,14 @@ def in_context(db: sqlite3.Connection, question: str, query: str, own: Mapping[i
     asked = set(keywords(question))
     for unit in scores:
         scores[unit] += _SECTION * sections.get(units[unit]["section"], 0)
-        names = (name for label in _LABEL.findall(units[unit]["text"])[:2] for name in label.split())
-        if asked.intersection(tokens(" ".join(name for name in names if not name.islower()))):
+        if asked.intersection(_speakers(units[unit]["text"])):
             scores[unit] *= _SPEAKER
     return _shares(scores.items())
+
+
+def _speakers(text: str) -> list[str]:
+    labels = _LABEL.findall(text)[:2] if ":" in text else ()
+    return [word for label in labels for name in label.split() if not name.islower() for word in tokens(name)]
 
 
 def _shares(scored: Iterable[tuple[int, float]]) -> Scores:

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from pipeline.commands import flushing
+from pipeline.memory import recall
 from pipeline.vault.layout import Vault
 from tests.memory.talks import DECISION, Talk, flush, injected
 
@@ -121,3 +122,9 @@ def test_a_prompt_brings_the_current_claims_that_match_strongly_or_nothing(app, 
     assert recalled(f"<task-notification>{question}") == recalled("Forge at Easel?") == ""
     bind(vault, "my app", "--no-on-prompt")
     assert recalled(question) == ""
+
+
+def test_words_that_are_too_common_to_count_are_not_looked_for(vault, history, monkeypatch):
+    assert "dropped Redis" in recall.recall(Vault(vault.root), "my app", "Redis queue")
+    monkeypatch.setattr(recall, "_MOST_POSTINGS", 2)
+    assert recall.recall(Vault(vault.root), "my app", "Redis queue") == ""
