@@ -15,10 +15,12 @@ from pipeline.memory.health import seconds_since
 from pipeline.memory.ledger import Ledger, Waiting
 from pipeline.memory.logs import Marks, append_entry
 from pipeline.memory.outcome import Outcome
+from pipeline.memory.private import close_private
 from pipeline.memory.stretches import Stretch, cut_stretches
 from pipeline.memory.sweep import accept_queue, changed_transcripts
 from pipeline.memory.turns import Conversation
 from pipeline.model.capturing import Captured
+from pipeline.read.document import UNCLOSED_PRIVATE
 from pipeline.vault.layout import Vault
 from pipeline.vault.settings import Settings
 
@@ -56,12 +58,15 @@ class Capturer:
                 self.ledger.watch(str(path), project, stamp)
 
     def take(self, conversation: Conversation, project: str, *, imported: bool = False) -> None:
-        keys = list(dict.fromkeys(turn.key for turn in conversation.turns))
+        turns = conversation.distinct_turns
+        keys = [turn.key for turn in turns]
         if untaken := {key for key in keys if not self.ledger.is_taken(key)}:
             new = untaken - self.marks.covered(keys)
             stretches = cut_stretches(conversation, new, project, self.settings.sizes.part) if new else ()
             self.ledger.take(untaken, stretches, imported=imported)
             self.outcome.conversations += bool(new)
+            if new and (opening := close_private(turns)[1]):
+                self.outcome.skipped[f"the conversation of {opening.at:%Y-%m-%d at %H:%M}"] = UNCLOSED_PRIVATE
 
     def drain(self) -> None:
         waiting = self.ledger.waiting()

@@ -8,15 +8,14 @@ from itertools import groupby
 from pipeline.core.digests import digest
 from pipeline.core.runs import Rank, cut_into_runs
 from pipeline.core.scrubbing import scrub_together
-from pipeline.core.secrets import REDACTED, has_unclosed_private
 from pipeline.memory.echoes import Echoes
+from pipeline.memory.private import close_private
 from pipeline.memory.turns import Conversation, Turn
 from pipeline.model.capturing import Capture, ShownTurn
 
 _TOOL_CHARS = 1_200
 _TAG_CHARS = 25
 _OUR_TAGS = re.compile(r"(?i)<(?=/?(?:user|assistant|tool|earlier)>)")
-_ENDS_PRIVATE = re.compile(r"(?is)(?:(?!<private>).)*?(?<!`)</private>")
 
 
 @dataclass(frozen=True)
@@ -60,31 +59,14 @@ def cut_stretches(conversation: Conversation, new: Collection[str], project: str
 def _cleaned(conversation: Conversation) -> Iterator[Turn]:
     """Old turns too, because a secret that was named in one may stand bare in a new one."""
     echoes = Echoes(conversation.recalled)
-    turns = list({turn.key: turn for turn in conversation.turns}.values())
-    for turn, text in zip(turns, scrub_together(_private_closed(turns), conversation.unsent), strict=True):
+    turns = conversation.distinct_turns
+    texts, _ = close_private(turns)
+    for turn, text in zip(turns, scrub_together(texts, conversation.unsent), strict=True):
         if turn.speaker == "tool" and len(text) > _TOOL_CHARS:
             text = f"{text[: _TOOL_CHARS // 2]}\n[…]\n{text[-_TOOL_CHARS // 2 :]}"
         elif turn.speaker == "assistant":
             text = echoes.without(text)
         yield replace(turn, text=_OUR_TAGS.sub("‹", text))
-
-
-def _private_closed(turns: Sequence[Turn]) -> list[str]:
-    """The texts, where the user may open a private passage in one turn and close it in a later one.
-
-    One that is never closed ends with its turn, or a slip would cost the rest of the conversation.
-    """
-    texts, opened = [turn.text for turn in turns], None
-    for index, turn in enumerate(turns):
-        if turn.speaker != "user":
-            continue
-        if opened is not None and _ENDS_PRIVATE.match(turn.text):
-            texts[opened + 1 : index] = [REDACTED] * (index - opened - 1)
-            texts[index], opened = f"<private>{turn.text}", None
-        if has_unclosed_private(texts[index]):
-            texts[index] += "</private>"
-            opened = index if opened is None else opened
-    return texts
 
 
 def _pieces(turn: Turn, limit: int) -> Iterator[Turn]:

@@ -39,6 +39,11 @@ class Conversation:
     unsent: list[str] = field(default_factory=list)
     """Tool calls and their output, which may name a secret that a turn repeats."""
 
+    @property
+    def distinct_turns(self) -> list[Turn]:
+        """A transcript may hold a row twice."""
+        return list({turn.key: turn for turn in self.turns}.values())
+
     def move_to(self, moment: object) -> None:
         """`moment` is ISO 8601 or seconds since 1970."""
         with suppress(ValueError, OverflowError, OSError):

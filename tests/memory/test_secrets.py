@@ -41,13 +41,24 @@ def sent(talk, vault, server):
     return "".join(seen.user for seen in server.take())
 
 
-def test_a_private_passage_may_run_over_turns_and_one_left_open_ends_with_its_turn(app, vault, server):
+def test_a_private_passage_may_run_over_turns(app, vault, server):
     talk = Talk(app).user("KEPT <private>HIDDEN").assistant("HIDDEN </private> HIDDEN").user("HIDDEN <private>")
     talk.tool("Bash", {"command": "HIDDEN"}, "HIDDEN", failed=True).user("HIDDEN</private> KEPT")
-    talk.user("KEPT `<private>`").assistant("KEPT").user("KEPT <private>Dana is leaving")
+    talk.user("KEPT `<private>`").assistant("KEPT").user("KEPT <private>Dana is leaving</private>")
     talk.assistant("KEPT, so Dana is leaving.").user("KEPT `</private>`")
     text = sent(talk, vault, server)
     assert text.count("KEPT") == 7 and "HIDDEN" not in text and "Dana" not in text
+
+
+def test_a_private_passage_that_is_open_at_a_capture_hides_all_until_it_is_closed(app, vault, server):
+    talk = Talk(app).user("FIRST <private>HIDDEN").assistant("HIDDEN").user("HIDDEN `</private>`").end("PreCompact")
+    [skipped] = flush(vault)["skipped"]
+    assert skipped["path"] == "the conversation of 2026-03-03 at 10:00" and "never closed" in skipped["reason"]
+    [first] = server.take()
+    assert "FIRST" in first.user and "HIDDEN" not in first.user
+    assert sent(talk.user("HIDDEN").assistant("HIDDEN"), vault, server) == ""
+    last = sent(talk.user(f"HIDDEN</private> {DECISION}"), vault, server)
+    assert "HIDDEN" not in last and "Redis" in logs(vault) and not vault.holds("HIDDEN")
 
 
 def test_a_secret_is_taken_out_where_it_is_repeated_without_its_name(app, vault, server):
