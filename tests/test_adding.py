@@ -19,6 +19,10 @@ PAGES = {
     ),
     "/paper": ("application/pdf", samples.pdf([samples.line(ANVIL)])),
     "/..%2F..%2Ftalk.vtt": ("text/plain", f"WEBVTT\n\n00:01.000 --> 00:02.000\n{ANVIL}\n"),
+    "/loud": (
+        "text/html",
+        f'<title>&lt;% tp.x %&gt; [[a]]</title><meta name="author" content="&lt;% tp.y %&gt;"><p>{ANVIL}</p>',
+    ),
     "/wall": ("text/html", "<p>Sign in to continue reading.</p>"),
     "/large": ("text/plain", "word " * 1_000),
 }
@@ -91,6 +95,12 @@ def test_a_page_is_saved_as_markdown_and_a_document_as_it_came(offline, site):
     assert offline.run("add", f"{site}/anvil").out == f"present: {page}\n"
     offline.build()
     assert f"origin: {site}/paper" in offline.read("wiki/sources/paper.md").replace('"', "")
+
+
+def test_the_title_and_author_of_a_page_run_nothing_and_link_nowhere(offline, site):
+    [added] = offline.run("add", f"{site}/loud", "--json")["added"]
+    saved = offline.read(added["path"])
+    assert "tp.x" in saved and "tp.y" in saved and "<%" not in saved and "[[" not in saved
 
 
 @pytest.mark.parametrize(("path", "reason"), [("/wall", "login wall"), ("/gone", "404"), ("/large", "over the limit")])

@@ -9,19 +9,18 @@ from datetime import date
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-import yaml
-
 from pipeline.core.errors import BuildError
 from pipeline.core.secrets import redact
+from pipeline.pages import safe
 from pipeline.pages.names import slug
-from pipeline.pages.safe import inert
+from pipeline.pages.page import dump
 from pipeline.read.decoding import Skipped, Unreadable, decode
 from pipeline.read.fetched import read_fetched
 from pipeline.read.origins import origin_note
 from pipeline.read.sources import load_bytes
 from pipeline.vault.finding import find_sources
 from pipeline.vault.formats import MAX_DOCUMENT_BYTES, ORIGIN_SUFFIX, kind_of, suffix_of
-from pipeline.vault.layout import RAW, WIKI, Vault
+from pipeline.vault.layout import RAW, WEB, WIKI, Vault
 from pipeline.web.fetching import Fetched, fetch
 
 _MAX_FETCHED_BYTES = MAX_DOCUMENT_BYTES // 2
@@ -94,18 +93,18 @@ def _add_page(vault: Vault, url: str, sources: dict[Path, str]) -> str:
         stem = name[: -len(suffix)] if suffix_of(name) == suffix else name
         # Obsidian opens Markdown, and its plugins would run what a stranger put there.
         is_note = kind_of(suffix) == "markdown"
-        data = inert(decode(fetched.data, fetched.charset)[0]).encode() if is_note else fetched.data
-        return _keep(vault, f"{RAW}/web/{_portable(stem)}", suffix, data, fetched.url, sources)
+        data = safe.inert(decode(fetched.data, fetched.charset)[0]).encode() if is_note else fetched.data
+        return _keep(vault, f"{WEB}/{_portable(stem)}", suffix, data, fetched.url, sources)
     page = read_fetched(fetched.data, fetched.media_type, fetched.charset)
-    text = inert(page.text)
-    stem, source = f"{RAW}/web/{slug(page.title or name)}", redact(fetched.url)
-    for path in vault.files(f"{RAW}/web"):  # the same text on another day is not saved again
+    text = safe.inert(page.text)
+    stem, source = f"{WEB}/{slug(page.title or name)}", redact(fetched.url)
+    for path in vault.files(WEB):  # the same text on another day is not saved again
         if path.startswith(stem) and vault.is_file(path) and _body(vault.read_bytes(path)) == text.encode():
             return path
     # Not `created`: the day of fetching must not let a page supersede a decision.
     fields = {"title": page.title, "source": source, "author": page.author, "published": page.published}
     fields["retrieved"] = date.today().isoformat()
-    front = yaml.safe_dump({k: v for k, v in fields.items() if v}, allow_unicode=True, sort_keys=False, width=10_000)
+    front = dump({name: safe.value(value) for name, value in fields.items() if value})
     return vault.add(stem, ".md", f"---\n{front}---\n\n{text}")
 
 
