@@ -82,32 +82,30 @@ def _query(options: argparse.Namespace) -> int:
 
 
 def _backfill(options: argparse.Namespace) -> int:
-    from pipeline.backends.line import Line
-    from pipeline.commands import backfilling, querying
-    from pipeline.vault.settings import load_settings
+    from pipeline.commands.backfilling import backfill
 
-    vault = vault_of(options)
-    settings = load_settings(vault).with_cap(options.max_cost)
-    topic = querying.as_question(" ".join(options.topic)) if options.topic else ""
-    work = backfilling.plan(vault, settings, topic, limit=options.limit, again=options.again)
-    line = Line(vault, settings, _warn)
-    if work.planned and not options.dry_run:
-        backfilling.carry_out(vault, settings, line, work, say)
-    spent = {"calls": len(line.caller.sizes), "cost_usd": round(line.caller.budget.spent, 6)}
+    work, spent = backfill(
+        vault_of(options),
+        " ".join(options.topic) if options.topic else None,
+        say,
+        limit=options.limit,
+        again=options.again,
+        dry_run=options.dry_run,
+        max_cost=options.max_cost,
+    )
     print(json.dumps(work.as_json() | spent) if options.json else printable(work.as_text()))
     return work.exit_code
 
 
 def _remember(options: argparse.Namespace) -> int:
     from pipeline.ask.notes import MAX_NOTE_CHARS, remember
-    from pipeline.memory.hooks import binding_of
+    from pipeline.memory.hooks import bound_project
 
     vault = vault_of(options)
     text = _standard_input().read(MAX_NOTE_CHARS + 1) if options.words == ["-"] else " ".join(options.words)
     if options.words == ["-"] and "\ufffd" in text:
         raise UsageError("Standard input is not UTF-8 text. Convert it, or put the file in raw/.")
-    binding = binding_of(Path.cwd().resolve()) if options.project is None else None
-    project = binding.project if binding and binding.vault == vault.root else options.project or ""
+    project = bound_project(vault, Path.cwd().resolve()) if options.project is None else options.project
     path, is_redacted = remember(vault, text, project)
     if is_redacted:
         _warn("a credential or a private passage was left out of the note.")

@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from pipeline.cli.options import Command
+from pipeline.cli.options import Command, say
 from pipeline.vault.choices import BACKENDS
 from pipeline.vault.layout import RAW, SETTINGS
 
@@ -22,24 +22,21 @@ def declare(command: Command) -> None:
 
 
 def _init(options: argparse.Namespace) -> int:
-    from pipeline.vault import gates
-    from pipeline.vault.create import create_vault
-    from pipeline.vault.first_settings import first_settings
+    from pipeline.commands.creating import init
 
     folder = (options.vault or Path()) / options.folder
     asks = not options.backend and sys.stdin.isatty() and sys.stdout.isatty() and not (folder / SETTINGS).exists()
-    extras = {gates.PRE_COMMIT: gates.PRE_COMMIT_CONFIG} if options.pre_commit else {}
-    extras |= {gates.WORKFLOW: gates.workflow(options.github)} if options.github else {}
     backend = _ask_backend() if asks else options.backend or "offline"
     if asks and backend == "openai":
         options.base_url = options.base_url or _ask("Server, such as http://localhost:11434/v1 [OpenAI]: ")
         options.model = options.model or _ask("Model: ")
-    extras[SETTINGS] = first_settings(backend, options.model, options.base_url)
-    outcomes = create_vault(folder, backend, extras)
+    outcomes = init(
+        folder, backend, options.model, options.base_url, pre_commit=options.pre_commit, github=options.github
+    )
     for path, outcome in outcomes.items():
         print(f"{path}: {outcome}")
     if options.backend and outcomes[SETTINGS] != "created":
-        print(f"warning: {SETTINGS} was there already; set `backend` in it yourself.", file=sys.stderr)
+        say(f"warning: {SETTINGS} was there already; set `backend` in it yourself.")
     print(f"Put notes, clippings, PDFs or other sources in {folder / RAW}, then run `wikimake build` in the vault.")
     return 0
 

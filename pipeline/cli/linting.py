@@ -38,10 +38,10 @@ def _lint(options: argparse.Namespace) -> int:
         verdict, complete = linting.lint_any_folder(root), True
     else:
         vault = Vault.find(options.vault)
-        root, vault = vault.root, linting.as_git_sees_it(vault, say) if options.tracked else vault
-        if options.fix:
-            linting.fix(vault, say)
-        verdict, complete = linting.lint(vault, deep=options.deep, max_cost=options.max_cost)
+        root = vault.root
+        verdict, complete = linting.review(
+            vault, say, tracked=options.tracked, fixes=options.fix, deep=options.deep, max_cost=options.max_cost
+        )
     if options.format == "github":
         print(printable(verdict.as_annotations(root)))
     else:

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 from pipeline.cli.hook import run as run_hook
 from pipeline.cli.options import Command, say, vault_of, with_json
 from pipeline.core.errors import printable
-from pipeline.core.words import count
 
 if TYPE_CHECKING:
     from pipeline.commands.importing import Plan
@@ -76,19 +75,13 @@ def _flush(options: argparse.Namespace) -> int:
 
 
 def _import(options: argparse.Namespace) -> int:
-    from pipeline.build.report import dollars
     from pipeline.commands.importing import import_history
 
     went_on = False
 
     def agree(plan: "Plan") -> bool:
         nonlocal went_on
-        logs = f" and {count(len(plan.logs), 'daily log')}" if plan.logs else ""
-        cost = f"about {dollars(plan.cost_usd)}" if plan.cost_usd else "at no cost"
-        (print if options.dry_run and not options.json else say)(
-            f"New: {count(plan.outcome.conversations, 'conversation')}{logs}. "
-            f"Capturing takes {count(plan.calls, 'call')}, {cost}; building the entries is extra."
-        )
+        (print if options.dry_run and not options.json else say)(plan.summary())
         went_on = not options.dry_run
         if went_on and plan.cost_usd and not options.yes and sys.stdin.isatty():
             say("Go on? [y/N]")
@@ -116,13 +109,8 @@ def _report(outcome: "Outcome", options: argparse.Namespace, more: dict[str, Any
 
 
 def _doctor(options: argparse.Namespace) -> int:
-    from pipeline.commands.doctor import examine
+    from pipeline.commands import doctor
 
-    checks = examine(vault_of(options), call=options.call)
-    if options.json:
-        print(json.dumps({"checks": [vars(check) for check in checks]}))
-    for check in [] if options.json else checks:
-        print(printable(f"{'ok  ' if check.ok else 'FAIL'} {check.name}: {check.found}"))
-        if check.fix:
-            print(printable(f"     {check.fix}"))
+    checks = doctor.examine(vault_of(options), call=options.call)
+    print(json.dumps({"checks": [*map(vars, checks)]}) if options.json else printable(doctor.as_text(checks)))
     return int(not all(check.ok for check in checks))

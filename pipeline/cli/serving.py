@@ -22,18 +22,9 @@ def declare(command: Command) -> None:
 
 
 def _mcp(options: argparse.Namespace) -> int:
-    from pipeline.vault.registry import registered, vault_named
+    from pipeline.commands.serving import serve
 
-    folder = Path(options.served) if options.served else options.vault
-    try:
-        default = vault_named(options.served) if options.served in registered() else Vault.find(folder)
-    except UsageError:
-        if folder or options.only or not registered():
-            raise
-        default = None
-    from pipeline.commands.serving import make_server
-
-    make_server(default, only=options.only).run()
+    serve(options.served, options.vault, only=options.only)
     return 0
 
 

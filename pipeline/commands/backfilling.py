@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from pipeline.ask.question import as_question
 from pipeline.backends.line import Line
 from pipeline.build.lock import locked
 from pipeline.build.report import dollars
@@ -15,7 +16,7 @@ from pipeline.core.errors import BuildError, UsageError
 from pipeline.core.words import count
 from pipeline.pages.questions import tick_question
 from pipeline.vault.layout import Vault
-from pipeline.vault.settings import Settings
+from pipeline.vault.settings import Settings, load_settings
 from pipeline.web.gaps import Gap, context_of, open_gaps, tried_keys
 from pipeline.web.leads import searcher
 from pipeline.web.research import Researched, research
@@ -58,11 +59,32 @@ class Backfill:
             outcomes += [f"rejected {each['url']}: {each['reason']}" for each in result.rejected]
             outcomes += [f"failed: {result.error}"] * bool(result.error)
             lines += [result.words, *(f"  {outcome}" for outcome in outcomes or ["nothing found"])]
-        lines += [f"{count(len(self.tried), 'gap')} tried before; `wikimake backfill --again` tries once more."] * bool(
-            self.tried
-        )
-        lines += [f"{count(self.later, 'gap')} left for another run."] * bool(self.later)
-        return "\n".join([*lines, *([self.built.summary()] if self.built and not self.built.halted else [])])
+        if self.tried:
+            lines.append(f"{count(len(self.tried), 'gap')} tried before; `wikimake backfill --again` tries once more.")
+        if self.later:
+            lines.append(f"{count(self.later, 'gap')} left for another run.")
+        if self.built and not self.built.halted:
+            lines.append(self.built.summary())
+        return "\n".join(lines)
+
+
+def backfill(
+    vault: Vault,
+    topic: str | None,
+    say: Callable[[str], None],
+    *,
+    limit: int | None = None,
+    again: bool = False,
+    dry_run: bool = False,
+    max_cost: float | None = None,
+) -> tuple[Backfill, dict[str, float]]:
+    """Also returns the `calls` and the `cost_usd` of the research."""
+    settings = load_settings(vault).with_cap(max_cost)
+    work = plan(vault, settings, "" if topic is None else as_question(topic), limit=limit, again=again)
+    line = Line(vault, settings, lambda message: say(f"warning: {message}"))
+    if work.planned and not dry_run:
+        carry_out(vault, settings, line, work, say)
+    return work, {"calls": len(line.caller.sizes), "cost_usd": round(line.caller.budget.spent, 6)}
 
 
 def plan(
@@ -81,7 +103,7 @@ def plan(
 
 def carry_out(vault: Vault, settings: Settings, line: Line, work: Backfill, say: Callable[[str], None]) -> None:
     """The research and the build that follows share one cap, that of `line`."""
-    searcher(settings)
+    searcher(settings)  # which refuses at once if there is none
     contexts = with_index(vault, lambda db: [context_of(db, gap) for gap in work.planned])
     before = tried_keys(vault)
     with locked(vault, say, threading.Event()):

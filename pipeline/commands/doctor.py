@@ -47,6 +47,15 @@ def examine(vault: Vault, *, call: bool) -> list[Check]:
     ]
 
 
+def as_text(checks: list[Check]) -> str:
+    lines = []
+    for check in checks:
+        lines.append(f"{'ok  ' if check.ok else 'FAIL'} {check.name}: {check.found}")
+        if check.fix:
+            lines.append(f"     {check.fix}")
+    return "\n".join(lines)
+
+
 def _backend(vault: Vault, call: bool) -> Check:
     try:
         settings = load_settings(vault)

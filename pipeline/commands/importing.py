@@ -4,12 +4,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pipeline.build.report import dollars
 from pipeline.core.errors import BuildError, describe
+from pipeline.core.words import count
 from pipeline.memory.capturing import Capturer
 from pipeline.memory.files import is_path
 from pipeline.memory.health import Health
 from pipeline.memory.history import conversations_in, files_under, new_in_log
-from pipeline.memory.hooks import binding_of
+from pipeline.memory.hooks import bound_project
 from pipeline.memory.ledger import open_ledger
 from pipeline.memory.lock import worker_lock
 from pipeline.memory.logs import append_entry
@@ -17,12 +19,12 @@ from pipeline.memory.outcome import Outcome
 from pipeline.memory.projects import Projects, tidy_name
 from pipeline.memory.queue import queued, start_worker
 from pipeline.memory.recent import LOG_NAME
-from pipeline.model.backend import Usage
+from pipeline.model.backend import CHARS_PER_TOKEN, Usage
 from pipeline.read.decoding import Unreadable
 from pipeline.vault.layout import Vault
 from pipeline.vault.settings import load_settings
 
-_CHARS_PER_TOKEN, _REPLY_TOKENS = 3.5, 500
+_REPLY_TOKENS = 500
 
 
 @dataclass
@@ -32,6 +34,14 @@ class Plan:
     """Daily logs of another tool that hold something new."""
     calls: int = 0
     cost_usd: float = 0.0
+
+    def summary(self) -> str:
+        logs = f" and {count(len(self.logs), 'daily log')}" if self.logs else ""
+        cost = f"about {dollars(self.cost_usd)}" if self.cost_usd else "at no cost"
+        return (
+            f"New: {count(self.outcome.conversations, 'conversation')}{logs}. "
+            f"Capturing takes {count(self.calls, 'call')}, {cost}; building the entries is extra."
+        )
 
 
 def import_history(
@@ -46,7 +56,7 @@ def import_history(
         for waiting in ledger.waiting():
             call = trial.line.prompts.render(waiting.stretch.request)
             plan.calls += 1
-            plan.cost_usd += trial.line.caller.budget.cost(call, Usage(call.chars / _CHARS_PER_TOKEN, _REPLY_TOKENS))
+            plan.cost_usd += trial.line.caller.budget.cost(call, Usage(call.chars / CHARS_PER_TOKEN, _REPLY_TOKENS))
     if not agree(plan):
         return plan
     outcome = plan.outcome
@@ -82,8 +92,7 @@ class _Names:
         if self._given or not is_path(folder):
             return self._given or ""
         path = Path(folder).resolve() if Path(folder).is_absolute() else Path(folder)
-        binding = binding_of(path) if path.is_absolute() else None
-        return binding.project if binding and binding.vault == self._vault.root else self._projects.of(path).name
+        return (path.is_absolute() and bound_project(self._vault, path)) or self._projects.of(path).name
 
     def save(self) -> None:
         for root in self._projects.by_root.keys() - self._known:

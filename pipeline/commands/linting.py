@@ -19,6 +19,15 @@ def lint_any_folder(folder: Path) -> Verdict:
     return lint_folder(Vault(folder.resolve()))
 
 
+def review(
+    vault: Vault, say: Callable[[str], None], *, tracked: bool, fixes: bool, deep: bool, max_cost: float | None
+) -> tuple[Verdict, bool]:
+    """`lint`, after what the flags ask to have done first."""
+    if fixes:
+        fix(vault, say)
+    return lint(as_git_sees_it(vault, say) if tracked else vault, deep=deep, max_cost=max_cost)
+
+
 def lint(vault: Vault, *, deep: bool = False, max_cost: float | None = None) -> tuple[Verdict, bool]:
     """Also returns whether every call of a deep look succeeded."""
     if not deep and (expected := load_expected(vault, inputs_digest(vault) + cache_digest(vault))):

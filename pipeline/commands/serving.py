@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Annotated
 
 from mcp.server import MCPServer
@@ -26,6 +27,18 @@ _INSTRUCTIONS = (
 _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _ADDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
 VaultName = Annotated[str, Field(description="A name that `vaults` lists. Empty for the default vault.")]
+
+
+def serve(named: str | None, folder: Path | None, *, only: bool) -> None:
+    """`named` is a vault's name or folder. If none is given or found here, the registered ones are served."""
+    folder = Path(named) if named else folder
+    try:
+        default = vault_named(named) if named and named in registered() else Vault.find(folder)
+    except UsageError:
+        if folder or only or not registered():
+            raise
+        default = None
+    make_server(default, only=only).run()
 
 
 def make_server(default: Vault | None, *, only: bool = False) -> MCPServer:
@@ -74,9 +87,8 @@ def make_server(default: Vault | None, *, only: bool = False) -> MCPServer:
         with opened(vault) as chosen:
             _, text = searching.with_index(chosen, lambda db: open_text(chosen, db, path))
         stop = offset + PAGE_CHARS
-        return text[offset:stop] + f"\n\n[{len(text) - stop:,} characters more: give offset={stop}]" * (
-            len(text) > stop
-        )
+        more = f"\n\n[{len(text) - stop:,} characters more: give offset={stop}]" if len(text) > stop else ""
+        return text[offset:stop] + more
 
     @server.tool(annotations=_ADDS, structured_output=False)
     def remember(text: str, vault: VaultName = "", project: str = "") -> str:

@@ -52,6 +52,12 @@ def binding_of(folder: Path) -> Binding | None:
     return next(filter(None, map(binding_in, places_above(folder))), None)
 
 
+def bound_project(vault: Vault, folder: Path) -> str:
+    """Empty unless the folder is bound, and to this vault."""
+    binding = binding_of(folder)
+    return binding.project if binding and binding.vault == vault.root else ""
+
+
 def install(vault: Vault, given: Path | None, *, on_prompt: bool | None = None) -> Binding:
     folder = _project_folder(given)
     settings, before = _load(folder), binding_in(folder)
