@@ -2,13 +2,15 @@
 
 import io
 import json
+import re
 import shutil
 from random import Random
 
 import pytest
 
 from pipeline.search.passages import PASSAGE_CHARS, cut_passages
-from tests import corpus
+from pipeline.search.tokens import tokens
+from tests import corpus, samples
 from tests.driver import Vault, letters, wikimake
 
 INDEX = ".build-cache/local/search/index.sqlite"
@@ -78,6 +80,26 @@ def test_any_text_is_a_query(mixed, text, first):
 @pytest.mark.parametrize("text", ["", " ", '"', "*", "()", "🙂", "zzzz", "hatch", "hunter2hunter2", "x " * 50_000])
 def test_a_query_that_matches_nothing_has_no_hits(mixed, text):
     assert search(mixed, text) == []
+
+
+def test_ascii_gives_the_same_words_beside_other_scripts():
+    text = "C++ c# F#x a_b Don't 3.14 x+++y " + " a".join(map(chr, range(128)))
+    assert [*tokens(text), "队"] == tokens(f"{text} 队")
+
+
+def test_a_line_is_printed_only_if_it_is_one_of_the_file(offline):
+    said = "The Anvil is a heavy block of iron for {}."
+    offline.write("raw/a.docx", samples.docx(("Heading1", "Tools"), said.format("smiths")))
+    offline.write("raw/b.pdf", samples.pdf([samples.line(said.format("farriers"))]))
+    offline.write("raw/c.py", f'\n\n"""{said.format("coders")}"""\n')
+    offline.write("raw/d.md", f"\n\n{said.format('writers')}\n")
+    offline.build()
+    converted = {hit["source"]: hit["converted"] for hit in search(offline, "Anvil")}
+    assert converted == {"raw/a.docx": True, "raw/b.pdf": True, "raw/c.py": False, "raw/d.md": False}
+    for command in ("search", "query", "why"):
+        out = offline.run(command, "Anvil").out
+        assert "raw/a.docx" in out and "p. 1" in out and not re.search(r"(docx|pdf):\d", out)
+        assert "raw/c.py:3" in out and "raw/d.md:3" in out
 
 
 def test_text_that_stands_twice_is_one_hit(mixed):
@@ -225,6 +247,15 @@ def test_passages_are_bounded_and_lose_no_text(seed):
     text = "".join(random.choice(parts) + random.choice([" ", "\n", "\n\n"]) for _ in range(8))
     passages = [text[start:stop] for start, stop in cut_passages(text)]
     assert letters("".join(passages)) == letters(text) and max(map(len, passages)) <= PASSAGE_CHARS
+
+
+def test_a_comment_in_a_program_is_no_heading():
+    blocks = [
+        "# The Anvil is kept dry,\n# or it rusts within a week.",
+        "def oil(anvil):\n    # Weekly.\n    anvil.oil()",
+    ]
+    text = "\n\n".join(blocks)
+    assert [text[start:stop] for start, stop in cut_passages(text, is_code=True)] == blocks
 
 
 def test_a_lead_in_stays_with_what_follows_but_not_across_a_heading():

@@ -4,28 +4,19 @@ from collections.abc import Callable
 from typing import Any
 
 from pipeline.ask.answering import Outcome, answer, best_evidence
+from pipeline.ask.question import MAX_QUESTION_CHARS as MAX_QUESTION_CHARS
+from pipeline.ask.question import as_question as as_question
 from pipeline.backends import backend_of, is_offline
 from pipeline.backends.line import Line
 from pipeline.build.report import dollars
 from pipeline.commands import backfilling, saving
+from pipeline.commands.places import file_and_line, is_converted
 from pipeline.commands.searching import search, with_index
-from pipeline.core.errors import UsageError
-from pipeline.core.secrets import redact
-from pipeline.core.words import WORD, count, one_line, shorten
+from pipeline.core.words import count, shorten
 from pipeline.pages.questions import add_question, tick_question
 from pipeline.vault.layout import QUESTIONS, Vault, is_web
 from pipeline.vault.settings import load_settings
 from pipeline.web.leads import searcher
-
-MAX_QUESTION_CHARS = 1_500
-
-
-def as_question(text: str) -> str:
-    """It is sent to a model or a search engine, and may be written to a file."""
-    question = one_line(redact(text.encode(errors="replace").decode()))
-    if not WORD.search(question) or len(question) > MAX_QUESTION_CHARS:
-        raise UsageError(f"Give a question in words, of at most {MAX_QUESTION_CHARS:,} characters.")
-    return question
 
 
 def query(
@@ -41,7 +32,7 @@ def query(
     question, settings = as_question(text), load_settings(vault).with_cap(max_cost)
     line = Line(vault, settings, lambda message: say(f"warning: {message}"))
     if web:
-        searcher(settings)
+        searcher(settings)  # which refuses if there is none, before an answer is paid for
 
     def ask() -> Outcome:
         if backend_of(settings, "query") == "offline":
@@ -62,7 +53,10 @@ def query(
             line.caller.budget.spent += work.built.report.cost_usd
             first, outcome = outcome, ask()
             outcome.read_chars, outcome.rounds = outcome.read_chars + first.read_chars, outcome.rounds + first.rounds
-    (tick_question if outcome.is_whole else add_question)(vault, question)
+    if outcome.is_whole:
+        tick_question(vault, question)
+    else:
+        add_question(vault, question)  # again, since research ticks it as soon as it saves a page
     is_worth_saving = outcome.is_whole or (outcome.statements and not is_offline(outcome.model))
     page = saving.save(vault, settings, outcome, say) if save and is_worth_saving else None
     total = with_index(vault, lambda db: db.execute("SELECT coalesce(sum(chars), 0) FROM sources").fetchone()[0])
@@ -99,7 +93,7 @@ def as_text(result: dict[str, Any]) -> str:
             cited["status"] != "current" and cited["status"],
             cited["web"] and "web",
         )
-        where = ", ".join([f"{cited['source']}:{cited['line']}", *filter(None, marks)])
+        where = ", ".join([file_and_line(cited["source"], cited["line"]), *filter(None, marks)])
         notes.append(
             f"[{cited['number']}] {where}" + ("" if result["offline"] else f": “{shorten(cited['quote'], 300)}”")
         )
@@ -122,6 +116,7 @@ def _as_json(outcome: Outcome) -> dict[str, Any]:
         "citations": [
             {"number": number, "quote": cited.quote, "line": cited.line, "web": is_web(cited.hit.source)}
             | {name: getattr(cited.hit, name) for name in shown}
+            | {"converted": is_converted(cited.hit.source)}
             for cited, number in numbers.items()
         ],
         "gap": not outcome.is_whole,

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import Any, TypeVar
 
+from pipeline.commands.places import file_and_line, is_converted
 from pipeline.core.errors import BuildError, Halted, UsageError
 from pipeline.search import store
 from pipeline.search.finding import ENDED, coverage, find
@@ -91,7 +92,7 @@ def as_text(hits: Found) -> str:
             hit["status"] != "current" and hit["status"],
             hit["web"] and "web",
         )
-        where = f"{hit['vault'] + ': ' if 'vault' in hit else ''}{hit['source']}:{hit['line']}"
+        where = (f"{hit['vault']}: " if "vault" in hit else "") + file_and_line(hit["source"], hit["line"])
         about = filter(None, (hit["place"], hit["date"], hit["project"], hit["page"]))
         head = " · ".join([where + "".join(f" [{mark}]" for mark in marks if mark), *about])
         also = ", ".join(f"{other['source']} {other['date']}".rstrip() for other in hit["also"])
@@ -103,4 +104,5 @@ def as_text(hits: Found) -> str:
 def _as_json(vault: Vault, hit: Hit) -> dict[str, Any]:
     """A source that is not built yet has no page."""
     also = [{"source": source, "title": title, "date": date} for source, title, date in hit.also]
-    return vars(hit) | {"also": also, "page": hit.page if vault.is_file(hit.page) else None, "web": is_web(hit.source)}
+    page = hit.page if vault.is_file(hit.page) else None
+    return vars(hit) | {"also": also, "page": page, "web": is_web(hit.source), "converted": is_converted(hit.source)}

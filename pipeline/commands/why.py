@@ -6,6 +6,7 @@ from typing import Any
 
 from pipeline.build.session import TRACE
 from pipeline.commands.building import build
+from pipeline.commands.places import file_and_line
 from pipeline.core.errors import Halted, UsageError
 from pipeline.core.markup import plain
 from pipeline.core.words import shorten
@@ -55,8 +56,8 @@ def as_text(answer: dict[str, Any]) -> str:
         lines += ["", f"Line {statement['line']}: {statement['text']}"]
         lines += [f"  written by {statement['model']} from {statement['prompt']}"] * bool(statement["model"])
         for source in statement["sources"]:
-            place = f", {source['locator']}" if source["locator"] else f":{source['line'] or '?'}"
-            lines.append(f"  {source['path']}{place}: “{shorten(source['quote'], 200)}”")
+            where = ", ".join(filter(None, (file_and_line(source["path"], source["line"]), source["locator"])))
+            lines.append(f"  {where}: “{shorten(source['quote'], 200)}”")
         lines += [f"  stale: {statement['stale']}"] * bool(statement["stale"])
     return "\n".join(lines)
 

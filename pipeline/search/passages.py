@@ -8,24 +8,27 @@ from pipeline.core.words import LIST_MARKER, Span, sentences
 
 PASSAGE_CHARS, _FRAGMENT_CHARS = 900, 30
 _LABEL = r"\[[^\]\n]{1,30}\] |\**[^\W_][^\n:.]{0,30}(?::\d+\W*[^\n:.]{0,30})?:\** "
+_GAP = r"\n[ \t>]*\n(?![ \t]{3})"  # an indented block belongs to the paragraph that leads into it
 _BREAK = re.compile(
-    r"(?ms)(?P<code>^[ \t]*```.*?^[ \t]*```)"
-    r"|\n[ \t>]*\n(?![ \t]{3})"  # an indented block belongs to the paragraph that leads into it
+    rf"(?ms)(?P<code>^[ \t]*```.*?^[ \t]*```)|{_GAP}"
     rf"|\n(?=[ \t>]*(?:{LIST_MARKER}|#{{1,6}} |{_LABEL}))"
     r"|\n(?<=[^\n]{140}\n)"  # a line this long was not wrapped, so its end is meant
 )
 _HEADING = re.compile(r"#{1,6} [^\n]*|(?:[^\w\s]{3,}\n)?[^\n]*\n[^\w\s]{3,}")
 
 
-def cut_passages(text: str, apart: Iterable[Span] = ()) -> list[Span]:
-    """Each of `apart` gets passages of its own. A bare heading is none, and a lead-in stays with what follows."""
+def cut_passages(text: str, apart: Iterable[Span] = (), *, is_code: bool = False) -> list[Span]:
+    """Each of `apart` gets passages of its own. A bare heading is none, and a lead-in stays with what follows.
+
+    In a program, what looks like a heading is a comment.
+    """
     forced = sorted({0, len(text), *(at for span in apart for at in span)})
-    breaks = [found.start() for found in _BREAK.finditer(text) if not found["code"]]
+    breaks = [found.start() for found in re.finditer(_GAP if is_code else _BREAK, text) if not found.lastgroup]
     passages: list[Span] = []
     for low, high in pairwise(forced):
         is_open = False
         for start, stop in _pieces(text, [low, *(at for at in breaks if low < at < high), high]):
-            if _HEADING.fullmatch(text[start:stop]):
+            if not is_code and _HEADING.fullmatch(text[start:stop]):
                 is_open = False
                 continue
             if is_open and stop - passages[-1][0] <= PASSAGE_CHARS:
