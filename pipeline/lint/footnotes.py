@@ -7,6 +7,7 @@ from functools import cache, cached_property
 from urllib.parse import unquote
 
 from pipeline.core.words import WORD, words
+from pipeline.lint.markdown import source_at
 from pipeline.lint.notes import Notes
 from pipeline.pages.ownership import decode
 from pipeline.pages.pen import SNIPPET_QUOTE_CHARS
@@ -72,10 +73,9 @@ class Citations:
 
     def _source(self, target: str, *, is_wikilink: bool) -> str:
         """A footnote links to its source's page or, on that page, to the source."""
-        path = re.sub(r"^(?:\.\./)+", "", target)
-        if target.startswith("../../") or (is_wikilink and not path.startswith(f"{WIKI}/")):
-            return path if not is_wikilink or kind_of(path) else f"{path}.md"
-        page = f"{WIKI}/sources/{path.rpartition('/')[2].removesuffix('.md')}.md"
+        if source := source_at(target, is_wikilink=is_wikilink):
+            return source
+        page = f"{WIKI}/sources/{target.rpartition('/')[2].removesuffix('.md')}.md"
         return self._notes.get(page).resource if self._vault.is_file(page) else ""
 
     def _line(self, source: str, quote: str) -> int:

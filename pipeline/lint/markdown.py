@@ -15,6 +15,8 @@ from mdit_py_plugins.footnote import footnote_plugin
 
 from pipeline.core.markup import without_comments
 from pipeline.lint.notes import HASH
+from pipeline.vault.formats import kind_of
+from pipeline.vault.layout import WIKI
 
 WIKILINK = re.compile(r"!?\[\[((?:[^\[\]\n]|\](?!\])){1,500})\]\]")
 _BLOCK_ID = re.compile(r"(?:^|\s)\^([A-Za-z0-9-]+)\s*$", re.M)
@@ -52,6 +54,13 @@ def read_body(text: str) -> Body:
 def wikilink_target(inside: str) -> str:
     """In a table, the bar before the label is written with a backslash."""
     return "[" + inside.partition("|")[0].removesuffix("\\").strip()
+
+
+def source_at(name: str, *, is_wikilink: bool) -> str:
+    """The source that a generated link names. Empty if it names a page of the wiki."""
+    if not is_wikilink:
+        return name.removeprefix("../../") if name.startswith("../../") else ""
+    return "" if name.startswith(f"{WIKI}/") else name if kind_of(name) else f"{name}.md"
 
 
 def _target(token: Token) -> str:

@@ -9,12 +9,11 @@ import yaml
 from pipeline.core.markup import conflict_line
 from pipeline.core.secrets import secret_lines
 from pipeline.index.log import without_entries
-from pipeline.lint.markdown import WIKILINK, Body, read_body, wikilink_target
+from pipeline.lint.markdown import WIKILINK, Body, read_body, source_at, wikilink_target
 from pipeline.lint.notes import HASH, Note
 from pipeline.pages.ownership import FRONT_MATTER, decode, is_generated, stamp_in, take_apart
 from pipeline.pages.page import as_list
 from pipeline.pages.safe import unescape
-from pipeline.vault.formats import kind_of
 from pipeline.vault.layout import LOG, RAW, WIKI
 
 Fault = tuple[str, int, str]
@@ -96,10 +95,8 @@ def _page_faults(path: str, text: str, generated: bool) -> Iterator[Fault]:
 
 def _compiled_from(body: Body) -> str:
     """By the first link of a source's page, which unlike its front matter has the path exactly."""
-    outside = (t for t in body.links if t.startswith(("(../../", "[")) and not t.startswith(f"[{WIKI}/"))
-    target = next(outside, "")
-    path = target[1:].removeprefix("../../").replace(HASH, "#")
-    return f"{path}.md" if target[:1] == "[" and not kind_of(path) else path
+    sources = (source_at(target[1:], is_wikilink=target[0] == "[") for target in body.links)
+    return next(filter(None, sources), "").replace(HASH, "#")
 
 
 def _line_of(text: str, words: str) -> int:
