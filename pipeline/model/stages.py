@@ -15,9 +15,10 @@ _STAGES = {
 
 
 def stage_of(request: type[Request[Any]] | Request[Any]) -> str:
-    """A request that is not made in a build says so itself, in a ClassVar `stage`."""
+    """A request whose name does not tell says so itself, in a ClassVar `stage`."""
     return getattr(request, "stage", "") or ("backfill" if searches_of(request) else stage_named(request.name))
 
 
 def stage_named(name: str) -> str:
+    """By the name alone, which is all that an old row of the ledger has."""
     return _STAGES.get(name, "capture" if name.startswith("capture") else "query")
