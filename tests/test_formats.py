@@ -156,6 +156,52 @@ def test_a_word_document_hides_hidden_text_marks_a_formula_and_has_no_pasted_hea
     assert (source.header.title, text_of(source)) == ("", "\\# pasted Take [formula] of it.")
 
 
+def test_a_word_footnote_hides_hidden_text_too():
+    cited = '<w:p><w:r><w:t>The Anvil is heavy.</w:t><w:footnoteReference w:id="2"/></w:r></w:p>'
+    note = "<w:p><w:r><w:t>It was weighed.</w:t></w:r><w:r><w:rPr><w:vanish/></w:rPr><w:t>Mine.</w:t></w:r></w:p>"
+    word = f'xmlns:w="{samples.WORD}"'
+    parts = {
+        "word/document.xml": f"<w:document {word}><w:body>{cited}</w:body></w:document>",
+        "word/footnotes.xml": f'<w:footnotes {word}><w:footnote w:id="2">{note}</w:footnote></w:footnotes>',
+    }
+    assert text_of(read("a.docx", samples.archive(parts))).endswith("It was weighed.")
+
+
+def word_table(*rows):
+    cells = ("".join(f"<w:tc><w:p><w:r><w:t>{cell}</w:t></w:r></w:p></w:tc>" for cell in row) for row in rows)
+    return f"</w:t></w:r></w:p><w:tbl>{''.join(f'<w:tr>{row}</w:tr>' for row in cells)}</w:tbl><w:p><w:r><w:t>"
+
+
+def word_bold(text):
+    return f"</w:t></w:r><w:r><w:rPr><w:b/></w:rPr><w:t>{text}</w:t></w:r><w:r><w:t>"
+
+
+def test_a_credential_in_a_word_table_or_partly_in_bold_is_taken_out():
+    shown = {
+        word_table(["Host", word_bold("API key")], ["db1host", "k3yk3yk3y"], ["web", "Required"]): (
+            "| Host | **API key** | | --- | --- | | db1host | [redacted] | | web | Required |"
+        ),
+        word_table(["Host", "db1host"], ["Password:", "hunter2!x"]): (
+            "| Host | db1host | | --- | --- | | Password: | [redacted] |"
+        ),
+        f"Use {word_bold(TOKEN[:9])}{TOKEN[9:]} here.": "Use [redacted] here.",
+        f"Use {TOKEN[:-3]}{word_bold(TOKEN[-3:])} there.": "Use [redacted] there.",
+        f"Keep {word_bold('this')} and {TOKEN}.": "Keep **this** and [redacted].",
+        f"The {word_bold('pass')}word is needed.": "The **pass**word is needed.",
+    }
+    document = converting.convert(".docx", samples.docx(*shown))
+    assert document.text.split() == " ".join(shown.values()).split()
+    assert [document.lines[number - 1].count("[redacted]") for number in document.secret_lines] == [1] * 5
+
+
+def test_the_rule_under_a_tables_head_and_a_private_cell_are_no_credentials():
+    table = f"| Password |\n| {'-' * 30} |\n|<private>mine</private>|"
+    document = converting.convert(
+        ".ipynb", json.dumps({"cells": [{"cell_type": "markdown", "source": table}]}).encode()
+    )
+    assert (document.lines[1:3], document.secret_lines) == ([f"| {'-' * 30} |", "|[redacted]|"], [])
+
+
 def test_what_a_server_sends_is_read_by_its_type_and_charset():
     assert read_fetched("# Привет\n\nЭто текст.".encode("koi8-r"), "text/plain", "koi8-r").title == "Привет"
     assert read_fetched(samples.pdf(lines(LEFT)), "application/octet-stream").text.startswith("The Anvil is")

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from pipeline.core.secrets import has_unclosed_private, redact, secret_lines
 from pipeline.core.words import one_line
 from pipeline.read.decoding import Unreadable, tidy
+from pipeline.read.split_secrets import expose_secrets, redact_cells
 from pipeline.vault.layout import MAX_SOURCE_BYTES
 
 UNCLOSED_PRIVATE = "a `<private>` is never closed, so all that follows it was left out"
@@ -57,12 +58,14 @@ def without_secrets(document: Document, *, is_public: bool = False) -> Document:
     def meant(text: str) -> str:
         return re.sub("(?i)<(?=private>)", "<\u2060", text) if is_public else text
 
-    original = meant(document.text)
+    original = meant(document.text if document.language else expose_secrets(document.text))
     text = redact(original)
+    lines = (text if document.language else redact_cells(text)).split("\n")
+    in_cells = [number for number, (old, new) in enumerate(zip(text.split("\n"), lines, strict=True), 1) if old != new]
     return replace(
         document,
-        lines=text.split("\n"),
+        lines=lines,
         fields={name: redact(meant(value)) for name, value in document.fields.items()},
         warnings=[*document.warnings, *[UNCLOSED_PRIVATE] * has_unclosed_private(original)],
-        secret_lines=secret_lines(original) if text != original else document.secret_lines,
+        secret_lines=sorted({*(secret_lines(original) if text != original else document.secret_lines), *in_cells}),
     )

@@ -11,7 +11,7 @@ from pipeline.read.convert.packed import dublin_core, markdown_of, open_archive,
 from pipeline.read.document import Document, assemble
 
 _PROPERTIES = "docProps/core.xml"
-_BODY = re.compile(r"word/document\d*\.xml")
+_TEXT = re.compile(r"word/(?:document|footnotes|endnotes)\d*\.xml")
 _WORD = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
 _DEFAULT_TITLE = re.compile(r"(?i)(?:word )?document ?\d*|untitled.*|title")
 
@@ -35,16 +35,18 @@ def convert(data: bytes, suffix: str) -> Document:
 
 def _as_shown(archive: ZipFile) -> io.BytesIO:
     """Its XML alone, for Mammoth, which would show hidden text and drop an equation without a trace."""
-    main = next(filter(_BODY.fullmatch, archive.namelist()), "word/document.xml")
-    body = xml_in(archive, main)
-    for run in [*body.iter("{*}r")]:
+    with ZipFile(packed := io.BytesIO(), "w") as shown:
+        for name in dict.fromkeys(name for name in archive.namelist() if name.endswith((".xml", ".rels"))):
+            shown.writestr(name, _part_as_shown(xml_in(archive, name)) if _TEXT.fullmatch(name) else archive.read(name))
+    return packed
+
+
+def _part_as_shown(part: etree._Element) -> bytes:
+    for run in [*part.iter("{*}r")]:
         if any(mark.get(f"{{{_WORD}}}val") not in ("0", "false", "off") for mark in run.iterfind("{*}rPr/{*}vanish")):
             run.clear()
-    for equation in [*body.iter("{*}oMathPara", "{*}oMath")]:
+    for equation in [*part.iter("{*}oMathPara", "{*}oMath")]:
         equation.clear()
         equation.tag = f"{{{_WORD}}}r"
         etree.SubElement(equation, f"{{{_WORD}}}t").text = "[formula]"
-    with ZipFile(packed := io.BytesIO(), "w") as shown:
-        for name in dict.fromkeys(name for name in archive.namelist() if name.endswith((".xml", ".rels"))):
-            shown.writestr(name, etree.tostring(body) if name == main else archive.read(name))
-    return packed
+    return etree.tostring(part)
