@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from pipeline.backends.faults import Service, stopped, too_slow
-from pipeline.core.words import shorten
+from pipeline.core.phrasing import shorten
 from pipeline.model.backend import CallFailed, Response, Usage, cached_usage
 from pipeline.model.prompts import Call
 from pipeline.model.replies import schema_of

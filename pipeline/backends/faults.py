@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 
-from pipeline.core.words import shorten
+from pipeline.core.phrasing import shorten
 from pipeline.model.backend import CallFailed, Usage
 from pipeline.model.prompts import Call
 from pipeline.model.stages import stage_of

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from urllib.parse import unquote
 
-from pipeline.core.words import one_line
+from pipeline.core.phrasing import one_line
 
 CODE = r"(?<!`)(?:``(?!`)(?:[^`]|`(?!`)){1,400}``|`[^`]{1,400}`)(?!`)"
 MATHS = r"(?<![\w$\\])\$(?![\s$])[^$`]{1,300}(?<![\s\\])\$(?![\w$])"

@@ -4,6 +4,10 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
+from pipeline.core.phrasing import count as count
+from pipeline.core.phrasing import one_line as one_line
+from pipeline.core.phrasing import shorten as shorten
+
 Span = tuple[int, int]
 
 CJK = "\u3040-\u30ff\u3400-\u9fff"
@@ -111,20 +115,3 @@ def raised(text: str) -> str:
     if re.fullmatch(r"[-−–+]?\d+|\W*|st|nd|rd|th|\d+(?:[,–-] ?\d+)+,?|\d+[,.]", text):
         return re.sub("^[-−–](?=[⁰¹²³⁴-⁹])", "⁻", text.translate(str.maketrans("0123456789+", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺")))
     return f"^{text}" if text.isalnum() else f"^({text})"
-
-
-def one_line(text: str) -> str:
-    return " ".join(text.split())
-
-
-def shorten(text: str, limit: int) -> str:
-    """At most `limit` characters, cut between words where there are any."""
-    text = one_line(text)
-    if len(text) <= limit:
-        return text
-    cut = text[: limit - 1]
-    return (cut.rpartition(" ")[0] if " " in cut[limit // 2 :] else cut).rstrip(",;:") + "…"
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

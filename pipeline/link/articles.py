@@ -8,9 +8,10 @@ from itertools import groupby
 
 from pipeline.backends import is_offline
 from pipeline.core.digests import digest
+from pipeline.core.phrasing import shorten
 from pipeline.core.records import Claim
 from pipeline.core.runs import Rank, cut_into_runs
-from pipeline.core.words import opens_with, shorten, terms
+from pipeline.core.words import opens_with, terms
 from pipeline.link.reconcile import Standing
 from pipeline.link.shown import article_order, group_of, show, shown_size
 from pipeline.link.statements import Statement, as_it_stands, check_statements

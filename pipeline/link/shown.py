@@ -3,8 +3,8 @@
 import re
 
 from pipeline.core.markup import plain
+from pipeline.core.phrasing import shorten
 from pipeline.core.records import Claim, is_retired
-from pipeline.core.words import shorten
 from pipeline.model.requests import GROUPS, ShownClaim
 
 _SNIPPET_PREVIEW = 800

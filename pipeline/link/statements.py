@@ -4,8 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
+from pipeline.core.phrasing import one_line
 from pipeline.core.records import Claim
-from pipeline.core.words import adds_figures, one_line
+from pipeline.core.words import adds_figures
 from pipeline.model.replies import DraftStatement
 from pipeline.model.requests import Extract
 

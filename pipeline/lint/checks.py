@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import date, timedelta
 
-from pipeline.core.words import count, shorten
+from pipeline.core.phrasing import count, shorten
 from pipeline.lint.expected import Expected
 from pipeline.lint.findings import Finding, Verdict, judge
 from pipeline.lint.freshness import stale_findings

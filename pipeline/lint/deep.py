@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate
 
 from pipeline.core.digests import digest
+from pipeline.core.phrasing import shorten
 from pipeline.core.records import Claim
 from pipeline.core.runs import cut_into_runs
-from pipeline.core.words import shorten, words
+from pipeline.core.words import words
 from pipeline.link.clashes import candidate_pairs
 from pipeline.link.linker import Linked
 from pipeline.link.reconcile import batch_chars, batches_of, judge_pairs

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from pipeline.core.words import count
+from pipeline.core.phrasing import count
 from pipeline.vault.choices import RULES
 
 _ORDER = {"error": 0, "warning": 1, "info": 2}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from pipeline.core.words import shorten
+from pipeline.core.phrasing import shorten
 from pipeline.lint.expected import Expected
 from pipeline.lint.findings import Finding
 from pipeline.lint.notes import Note, Notes

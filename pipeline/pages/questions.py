@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from pipeline.core.markup import FENCED, without_comments
+from pipeline.core.phrasing import one_line
 from pipeline.core.secrets import redact
-from pipeline.core.words import one_line
 from pipeline.pages import safe
 from pipeline.vault.layout import LOCAL, QUESTIONS, Vault
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
+from pipeline.core.phrasing import one_line
 from pipeline.core.secrets import has_unclosed_private, redact, secret_lines
-from pipeline.core.words import one_line
 from pipeline.read.decoding import Unreadable, tidy
 from pipeline.read.split_secrets import expose_secrets, redact_cells
 from pipeline.vault.layout import MAX_SOURCE_BYTES

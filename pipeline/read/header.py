@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 import yaml
 
 from pipeline.core.markup import plain
+from pipeline.core.phrasing import one_line, shorten
 from pipeline.core.records import Header
-from pipeline.core.words import one_line, shorten
 from pipeline.read.dates import find_date, parse_date
 
 MAX_FRONT_MATTER_CHARS = 20_000

@@ -4,9 +4,9 @@ import json
 import re
 from dataclasses import replace
 
+from pipeline.core.phrasing import shorten
 from pipeline.core.records import Source
 from pipeline.core.secrets import redact
-from pipeline.core.words import shorten
 from pipeline.read.decoding import decode, tidy
 
 

@@ -10,7 +10,7 @@ from itertools import accumulate
 from markdown_it import MarkdownIt
 
 from pipeline.core.markup import plain
-from pipeline.core.words import shorten
+from pipeline.core.phrasing import shorten
 
 _ADORNED = re.compile(
     r"^(?:(?P<over>[=\-~^\"'`#*+_:.])(?P=over){2,}[ \t]*\n *)?(?P<title>\S.*)\n"

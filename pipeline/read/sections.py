@@ -8,9 +8,10 @@ from itertools import groupby, pairwise
 
 from pipeline.core.digests import digest
 from pipeline.core.markup import plain
+from pipeline.core.phrasing import shorten
 from pipeline.core.records import Header, Section
 from pipeline.core.runs import Rank, cut_into_runs
-from pipeline.core.words import sentences, shorten
+from pipeline.core.words import sentences
 from pipeline.read.dates import find_date
 from pipeline.read.outline import Block
 from pipeline.vault.choices import SECTION_CHARS

@@ -9,9 +9,9 @@ from pathlib import PurePosixPath
 
 from pipeline.core.digests import digest
 from pipeline.core.markup import conflict_line, without_comments
+from pipeline.core.phrasing import one_line
 from pipeline.core.records import CODE_TRAIL, Faults, Section, Source
 from pipeline.core.secrets import has_unclosed_private, redact, secret_lines
-from pipeline.core.words import one_line
 from pipeline.read.convert import convert
 from pipeline.read.dates import is_date, respell_dates
 from pipeline.read.decoding import Skipped as Skipped

@@ -2,8 +2,9 @@
 
 from pipeline.core.digests import digest
 from pipeline.core.markup import plain
+from pipeline.core.phrasing import one_line, shorten
 from pipeline.core.records import Claim, Mention, Source
-from pipeline.core.words import WORD, adds_figures, one_line, shorten, words
+from pipeline.core.words import WORD, adds_figures, words
 from pipeline.model.jobs import Answer
 from pipeline.model.replies import DraftClaim, Extraction
 from pipeline.summarize.align import Aligner

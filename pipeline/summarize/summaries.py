@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pipeline.core.digests import digest
+from pipeline.core.phrasing import one_line, shorten
 from pipeline.core.records import Claim, Faults, Header, Source
 from pipeline.core.runs import cut_into_runs
-from pipeline.core.words import one_line, sentences, shorten, terms
+from pipeline.core.words import sentences, terms
 from pipeline.model.jobs import Job, ask
 from pipeline.model.replies import Extraction
 from pipeline.model.requests import Extract, RollUp

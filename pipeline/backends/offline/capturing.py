@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from pipeline.backends.offline.extracting import extract
 from pipeline.core.markup import FENCED, plain
-from pipeline.core.words import LIST_MARKER, likeness, sentences, shorten, terms, words
+from pipeline.core.phrasing import shorten
+from pipeline.core.words import LIST_MARKER, likeness, sentences, terms, words
 from pipeline.model.capturing import Capture, Captured, Note, NoteKind, ShownTurn
 from pipeline.model.requests import Extract
 

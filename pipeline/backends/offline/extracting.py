@@ -9,8 +9,9 @@ from pipeline.backends.offline.cues import DEFINES, REVERSES, aspect_of, kind_of
 from pipeline.backends.offline.lexicon import Lexicon, lexicon_for
 from pipeline.backends.offline.passages import Passage, close_up, headings_in, passages, remarks_in
 from pipeline.backends.offline.phrases import KeyPhrases
+from pipeline.core.phrasing import shorten
 from pipeline.core.records import is_code
-from pipeline.core.words import shorten, words
+from pipeline.core.words import words
 from pipeline.model.replies import DraftClaim, Extraction
 from pipeline.model.requests import Extract
 

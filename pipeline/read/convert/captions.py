@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 import webvtt
 
-from pipeline.core.words import one_line, words
+from pipeline.core.phrasing import one_line
+from pipeline.core.words import words
 from pipeline.read.decoding import Unreadable, decode
 from pipeline.read.document import Document, assemble
 

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, islice, pairwise, zip_longest
 
+from pipeline.core.phrasing import one_line
 from pipeline.core.secrets import REDACTED
-from pipeline.core.words import one_line
 from pipeline.read.decoding import Unreadable, decode
 from pipeline.read.document import Document, assemble
 from pipeline.vault.layout import MAX_SOURCE_BYTES
