@@ -11,8 +11,8 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from pipeline.core.errors import BuildError
+from pipeline.core.phrasing import one_line, shorten
 from pipeline.core.secrets import redact
-from pipeline.core.words import one_line, shorten
 from pipeline.memory.files import DAILY, as_table
 from pipeline.memory.frame import claim_line, framed, size
 from pipeline.memory.health import Health, stuck
