@@ -2,7 +2,6 @@
 
 import math
 import sqlite3
-from collections.abc import Mapping
 from itertools import accumulate, islice
 
 from pipeline.core.words import sentences, stem
@@ -13,7 +12,7 @@ from pipeline.vault.layout import Vault
 
 _MOST_CLAIMS, _MOST_CANDIDATES = 3, 60
 _PROMPT_CHARS, _MOST_WORDS = 4_000, 60
-_MOST_POSTINGS = 12_000
+_MOST_POSTINGS = 5_000
 """Bounds the time: the commonest words are not looked for, and no word is counted further."""
 _STRONG = 0.5
 """The share of one of the prompt's sentences, by the rarity of its words, that a claim must have."""
@@ -54,7 +53,6 @@ def _matching(db: sqlite3.Connection, project: str, prompt: str) -> list[sqlite3
         {stem(word): weights[word] for word in tokens(prompt[start:stop]) if word in weights}
         for start, stop in sentences(prompt)
     ]
-    thoughts = [thought for thought in thoughts if len(thought) > 1]
     scored = {claim["text"]: (_strength(claim["text"], thoughts), claim) for claim in candidates}
     best = sorted(scored.values(), key=lambda pair: -pair[0])[:_MOST_CLAIMS]
     return [claim for strength, claim in best if strength > _STRONG]
@@ -62,9 +60,5 @@ def _matching(db: sqlite3.Connection, project: str, prompt: str) -> list[sqlite3
 
 def _strength(claim: str, thoughts: list[dict[str, float]]) -> float:
     said = set(map(stem, tokens(claim)))
-
-    def share(thought: Mapping[str, float]) -> float:
-        shared = said.intersection(thought)
-        return sum(thought[word] for word in shared) / sum(thought.values()) if len(shared) > 1 else 0
-
-    return max(map(share, thoughts), default=0)
+    met = ((thought, shared) for thought in thoughts if len(shared := said.intersection(thought)) > 1)
+    return max((sum(map(thought.__getitem__, shared)) / sum(thought.values()) for thought, shared in met), default=0)
