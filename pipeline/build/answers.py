@@ -79,15 +79,16 @@ class Answers:
     def still_hold(self, entries: Iterable[str]) -> bool:
         """Whether the cache would answer with these entries again. If so, they count as used."""
         wanted = list(entries)
-        if not all(self._cache.answers_with(entry) for entry in wanted):
+        if not all(map(self._cache.answers_with, wanted)):
             return False
         for entry in wanted:
             self._use(entry)
         return True
 
     def _use(self, entry: str) -> None:
-        self._report.cached += entry not in self.used and key_of(entry) not in self._missed
-        self.used.add(entry)
+        if entry not in self.used:
+            self._report.cached += key_of(entry) not in self._missed
+            self.used.add(entry)
 
     def _obtain(self, stage: str, calls: dict[str, Call], reasons: dict[str, str]) -> Waves[None]:
         """Get replies into the cache, and put in `reasons` why any did not come."""

@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from pipeline.build.session import Session
 from pipeline.core.digests import digest
 from pipeline.link.recall import Recall, key_of
-from pipeline.lint.notes import load_store, save_store
 from pipeline.model.requests import REQUESTS
 from pipeline.summarize.summaries import Summarized
 from pipeline.vault.layout import LOCAL
+from pipeline.vault.stores import load_store, save_store
 
 _STORE = f"{LOCAL}/link/recall.json"
 

@@ -29,8 +29,8 @@ from pipeline.pages.pen import Style
 from pipeline.pages.shelf import Shelf
 from pipeline.vault.choices import TARGETS, Target
 from pipeline.vault.finding import folder_path
-from pipeline.vault.fingerprint import cache_digest, inputs_digest, wiki_digest
-from pipeline.vault.layout import CACHE, WIKI, Vault
+from pipeline.vault.fingerprint import Census
+from pipeline.vault.layout import CACHE, NAMES, REPLIES, WIKI, Vault
 from pipeline.vault.settings import Settings, load_settings
 
 _COUNTS = ("cached", "sources", "pages", "claims", "dropped_claims")
@@ -78,19 +78,22 @@ class Session:
         self._source_warnings: list[str] = []
 
     def begin(self, *, resume: bool = True) -> None:
-        self._inputs = inputs_digest(self.vault)
-        self.prompts = Prompts(self.vault, engines_for(self.settings))
-        for warning in self.prompts.warnings:
-            self.warn(warning)
         self._held.enter_context(on_interrupt(self._drain))
         if self.mode.writes or self.mode.deep:
             self._held.enter_context(locked(self.vault, self.progress.say, self.interrupted))
+        # Only now: while this build waited, another may have added to the cache and to the day's spend.
+        self.before = Census(self.vault)
+        self.after = Census(self.vault, self.before)
+        """The files as the stages find them, and as they leave them: ask `after` only for a folder that is done."""
+        self._inputs = self.before.inputs_digest()
+        self.prompts = Prompts(self.vault, engines_for(self.settings))
+        for warning in self.prompts.warnings:
+            self.warn(warning)
         self.settled = resume and self._resume_last_build()
         if self.settled:
             return
-        # Only now: while this build waited, another may have added to the cache and to the day's spend.
-        self.cache = ReplyCache(self.vault, self.warn)
-        self.names = NameRecords(self.vault, self.shelf.is_users)
+        self.cache = ReplyCache(self.vault, self.warn, states=self.before.files(REPLIES))
+        self.names = NameRecords(self.vault, self.shelf.is_users, self.before.files(NAMES))
         backends, budget = Backends(self.settings, self.warn), Budget(self.vault, self.settings, self.warn)
         self.caller = Caller(backends, self.cache, budget, prompts=self.prompts)
         estimates = Estimates(self.caller, self.report, batch=self._batch)
@@ -169,8 +172,8 @@ class Session:
         last = self._last = None if self.mode in (SURVEY, DEEP, REINDEX, TRACE) else last_good_build(self.vault)
         if not last or not last.fingerprint.startswith(self._inputs):
             return False
-        state = self._state()
-        if not state or last.fingerprint != state + wiki_digest(self.vault):
+        state = self._state(self.before)
+        if not state or last.fingerprint != state + self.before.wiki_digest():
             return False
         self.expected = load_expected(self.vault, state)
         if self.expected:
@@ -179,24 +182,25 @@ class Session:
                 self.warn_of_source(warning)
         return self.expected is not None
 
-    def _state(self) -> str:
+    def _state(self, census: Census) -> str:
         """A hash of all but the wiki. Empty if this run does not stand for the vault as it is now."""
         harmless = {"jobs", "max_cost"}
         same_settings = load_settings(self.vault).model_dump(exclude=harmless) == self.settings.model_dump(
             exclude=harmless
         )
-        unchanged = same_settings and inputs_digest(self.vault) == self._inputs
-        return self._inputs + cache_digest(self.vault) if unchanged else ""
+        unchanged = same_settings and census.inputs_digest() == self._inputs
+        return self._inputs + census.cache_digest() if unchanged else ""
 
     def _remember(self, expected: Expected) -> None:
         is_good = self.mode.writes and not (self.report.failed or expected.uncompiled or expected.waiting)
         sources = self.settings.sources
         folders = [path for name in sources.folders if (path := folder_path(name)) is not None]
-        # Before the contents are hashed, so that a change between the two shows in the mark.
-        mark = take_mark(self.vault, folders) if is_good and not sources.follow_links else ""
-        if (state := self._state()) and not self.settled:
+        mark = take_mark(self.vault, folders, self.after) if is_good and not sources.follow_links else ""
+        if (state := self._state(self.after)) and not self.settled:
             save_expected(self.vault, state, expected)
-        fingerprint = state + wiki_digest(self.vault) if is_good and state else ""
+        fingerprint = state + self.after.wiki_digest() if is_good and state else ""
+        if self.mode.writes:
+            self.after.hashes.save()
         if is_good and not self.settled:
             self._last = GoodBuild(
                 finished=datetime.now().astimezone().isoformat(timespec="seconds"),

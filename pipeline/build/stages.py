@@ -60,16 +60,15 @@ class Stages:
         }
         found = {path: memos.load(memo) for path, memo in paths.items()}
         done = {path: memo for path, memo in found.items() if memo and session.answers.still_hold(memo.entries)}
-        job = together(
-            summarize_source(source, self._limit) for path, source in self._reading.sources.items() if path not in done
-        )
+        sources = self._reading.sources
+        job = together(summarize_source(sources[path], self._limit) for path in paths if path not in done)
         for result in (yield from session.answers.run("summarize", job, session.mode.on_miss)):
             done[result.path] = result
             if session.mode.writes and all(result.entries):
                 memos.save(paths[result.path], result)
         if session.mode.writes:
             memos.keep_only(paths.values())
-        self._summarized = [done[path] for path in self._reading.sources]
+        self._summarized = [done[path] for path in paths]
         session.report.claims = sum(len(source.claims) for source in self._summarized)
         session.report.dropped_claims = sum(source.dropped for source in self._summarized)
         if session.goal == "summarize":
@@ -162,7 +161,7 @@ class Stages:
                 ("lapsed-answer", path, 1, f"The answer has lapsed: {why}. Ask again, or delete it.")
                 for path, why in self._lapsed.items()
             ),
-            *secrets_in_cache(session.vault),
+            *secrets_in_cache(session.vault, session.after),
             *secrets_in_skipped(session.vault, session.report.skipped),
         ]
         session.expected = expected

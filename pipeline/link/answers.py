@@ -63,8 +63,12 @@ def places_of(quote: str, text: str) -> Iterator[tuple[int, str]]:
 def _cited(support: Support, sources: Mapping[str, Source], linked: Linked) -> Claim:
     """The passage as a claim, so that a page can cite it. The same words in another document do not count."""
     quote = one_line(support.quote)
-    renamed = (s for s in sources.values() if s.text_digest == support.text_digest or s.header.title == support.title)
-    for source in [sources[support.source]] if support.source in sources else renamed:
+    renamed = (
+        path
+        for path, (s, _) in linked.sources.items()
+        if s.text_digest == support.text_digest or s.header.title == support.title
+    )
+    for source in map(sources.__getitem__, [support.source] if support.source in sources else renamed):
         for section in source.sections:
             for start in (start for start, mark in places_of(quote, section.text) if mark == support.sentences):
                 under = (c for c in linked.sources[source.path][0].claims if c.quote in quote or quote in c.quote)

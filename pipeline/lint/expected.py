@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from pipeline.lint.notes import load_store, save_store
 from pipeline.vault.layout import LOCAL, Vault
+from pipeline.vault.stores import load_store, save_store
 
 _STORE = f"{LOCAL}/lint/expected.json"
 Remark = tuple[str, str, int | str, str]

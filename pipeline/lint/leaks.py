@@ -1,32 +1,35 @@
 """Look for credentials where neither reading a source nor parsing a page would see them."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 from pipeline.core.secrets import redact, secret_lines
 from pipeline.lint.expected import Remark
-from pipeline.lint.notes import load_store, save_store
-from pipeline.vault.fingerprint import cache_stats
+from pipeline.vault.fingerprint import CACHED, Census
 from pipeline.vault.layout import LOCAL, Vault
+from pipeline.vault.stores import FileFacts
 
-_CLEAN_CACHE_FILES = f"{LOCAL}/lint/cache.json"
+
+def secrets_in_cache(vault: Vault, census: Census | None = None) -> Iterator[Remark]:
+    files = census.files if census else vault.states
+    lines = FileFacts(vault, f"{LOCAL}/lint/cache.json", partial(_secret_line, vault))
+    found = [(path, line) for folder in CACHED for path, at in files(folder).items() if (line := lines.of(path, at))]
+    lines.save()
+    for path, line in sorted(found):
+        advice = "Delete the file, run `wikimake build`, and revoke the credential if it was ever committed"
+        yield "secret", path, line, f"This looks like a credential. {advice}."
 
 
-def secrets_in_cache(vault: Vault) -> Iterator[Remark]:
-    """Only in the files that are new or changed since they were last found clean."""
-    known = load_store(vault, _CLEAN_CACHE_FILES)
-    clean = dict(cache_stats(vault))
-    for path in sorted(path for path, stat in clean.items() if known.get(path) != stat):
-        # JSON escapes the quotes and line ends by which a credential is told from prose.
-        lines = vault.read_bytes(path).decode(errors="replace").split("\n")
-        strings = [line.replace('\\"', '"').replace("\\n", "\n").strip().strip(',"') for line in lines]
-        if redact(whole := "\n".join(strings)) == whole:
-            continue
-        if lines_found := [number for number, text in enumerate(strings, 1) if len(text) > 12 and secret_lines(text)]:
-            del clean[path]
-            advice = "Delete the file, run `wikimake build`, and revoke the credential if it was ever committed"
-            yield "secret", path, lines_found[0], f"This looks like a credential. {advice}."
-    if clean != known:
-        save_store(vault, _CLEAN_CACHE_FILES, clean)
+def _secret_line(vault: Vault, path: str) -> int:
+    """The first in a cache file, or 0."""
+    if not vault.is_file(path):
+        return 0
+    # JSON escapes the quotes and line ends by which a credential is told from prose.
+    lines = vault.read_bytes(path).decode(errors="replace").split("\n")
+    strings = [line.replace('\\"', '"').replace("\\n", "\n").strip().strip(',"') for line in lines]
+    if redact(whole := "\n".join(strings)) == whole:
+        return 0
+    return next((number for number, text in enumerate(strings, 1) if len(text) > 12 and secret_lines(text)), 0)
 
 
 def secrets_in_skipped(vault: Vault, paths: Iterable[str]) -> Iterator[Remark]:

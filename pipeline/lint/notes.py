@@ -1,13 +1,11 @@
 """What lint knows of one Markdown file, and a store of that by content, so that a file is parsed only once."""
 
-import json
-from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
 
 from pipeline.core.digests import digest_bytes
-from pipeline.vault.fingerprint import code_digest
 from pipeline.vault.layout import LOCAL, Vault
+from pipeline.vault.stores import load_store as load_store
+from pipeline.vault.stores import save_store as save_store
 
 _STORE = f"{LOCAL}/lint/notes.json"
 HASH = "\0"
@@ -60,15 +58,3 @@ class Notes:
         from pipeline.lint.parsing import parse_note  # slow to import, and not needed if nothing changed
 
         return parse_note(path, data, is_vault=self._is_vault)
-
-
-def load_store(vault: Vault, path: str) -> dict[str, Any]:
-    """Local state that is missing, damaged, or from other code is simply empty."""
-    with suppress(OSError, ValueError, TypeError, KeyError):
-        return dict(json.loads(vault.read_bytes(path))[code_digest()])
-    return {}
-
-
-def save_store(vault: Vault, path: str, values: dict[str, Any]) -> None:
-    with suppress(OSError):  # a read-only checkout can still be linted
-        vault.write(path, json.dumps({code_digest(): values}, separators=(",", ":")))

@@ -3,17 +3,19 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from pipeline.core.digests import digest
 from pipeline.model.prompts import Call
 from pipeline.model.replies import Reply
-from pipeline.vault.layout import REPLIES, Vault
+from pipeline.vault.layout import REPLIES, State, Vault
 
 Entry = dict[str, Any]
 
-_NAME = re.compile(r"/(?P<key>[0-9a-f]{32})-(?P<subject>[0-9a-f]{12})-(?P<content>[0-9a-f]{8})\.json$")
+_NAME = re.compile(r"/[0-9a-f]{32}-[0-9a-f]{12}-[0-9a-f]{8}\.json$")
+_KEY, _SUBJECT, _CONTENT = slice(-59, -27), slice(-26, -14), slice(-13, -5)
+"""The three hashes in that name."""
 
 
 class ReplyCache:
@@ -22,31 +24,34 @@ class ReplyCache:
     Of two files the lower name wins, everywhere.
     """
 
-    def __init__(self, vault: Vault, warn: Callable[[str], None], folder: str = REPLIES) -> None:
+    def __init__(
+        self,
+        vault: Vault,
+        warn: Callable[[str], None],
+        folder: str = REPLIES,
+        states: Mapping[str, State] | None = None,
+    ) -> None:
+        """`states` are the folder's files, if they have been listed already."""
         self._vault, self._warn, self._folder = vault, warn, folder
+        self._states = vault.states(folder) if states is None else states
         self._by_key: dict[str, list[str]] = defaultdict(list)
         self._by_subject: dict[str, list[str]] = defaultdict(list)
         self._damaged: set[str] = set()
-        self._vouched: tuple[frozenset[str], int] = frozenset(), 0
-        self.paths: list[str] = []
-        for path in vault.files(folder):
-            if name := _NAME.match(path, path.rfind("/")):
-                self.paths.append(path)
-                self._by_key[name["key"]].append(path)
-                self._by_subject[name["subject"]].append(path)
+        self._vouched: set[str] = set()
+        self.paths = sorted(filter(_NAME.search, self._states))
+        for path in self.paths:
+            self._by_key[path[_KEY]].append(path)
+            self._by_subject[path[_SUBJECT]].append(path)
 
     def vouch_for(self, paths: Iterable[str], when: int) -> None:
         """These entries were found sound at that time, in the file system's nanoseconds."""
-        self._vouched = frozenset(paths), when
+        self._vouched = {p for p in paths if (state := self._states.get(p)) and state[0] < when and state[1] < when}
 
     def answers_with(self, path: str) -> bool:
         """Whether this entry is the one that its request gets."""
-        key, (sound, when) = key_of(path), self._vouched
-        if path in sound and self._by_key.get(key, [""])[0] == path:
-            stat = self._vault.stat(path)
-            if max(stat.st_mtime_ns, stat.st_ctime_ns) < when:
-                return True
-        return (hit := self.get(key)) is not None and hit[0] == path
+        if path in self._vouched and self._by_key[path[_KEY]][0] == path:
+            return True
+        return (hit := self.get(path[_KEY])) is not None and hit[0] == path
 
     def get(self, key: str) -> tuple[str, Entry] | None:
         return self._first_sound(self._by_key.get(key, ()))
@@ -73,7 +78,7 @@ class ReplyCache:
                 entry = json.loads(self._vault.read_bytes(path))
             except ValueError:
                 entry = None
-            if digest(entry, length=8) == _part(path, "content"):
+            if digest(entry, length=8) == path[_CONTENT]:
                 return path, entry
             self._damaged.add(path)
             self._warn(f"{path} is damaged and was ignored. Restore it from git, or `wikimake gc` removes it.")
@@ -81,9 +86,4 @@ class ReplyCache:
 
 
 def key_of(path: str) -> str:
-    return _part(path, "key")
-
-
-def _part(path: str, name: str) -> str:
-    found = _NAME.match(path, path.rfind("/"))
-    return found[name] if found else ""
+    return path[_KEY] if _NAME.search(path) else ""

@@ -3,16 +3,15 @@
 import json
 import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
-from functools import cached_property
-from itertools import count
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
 
 from pipeline.core.digests import digest
-from pipeline.vault.layout import NAMES, WIKI, Vault
+from pipeline.vault.layout import LOCAL, NAMES, WIKI, State, Vault, numbered
+from pipeline.vault.stores import FileFacts
 
 _PATH = re.compile(rf"{WIKI}/(?:sources|concepts|entities|connections)/([^/]+)\.md")
 _RESERVED = re.compile(r"index|log|con|prn|aux|nul|(?:com|lpt)\d|agents|claude|readme")
@@ -38,21 +37,29 @@ class Named:
     title: str
 
 
-@dataclass(frozen=True)
-class _Record:
+class _Record(NamedTuple):
+    """A record overrides those that sort before it. None is ever changed, so branches merge without conflict."""
+
+    turn: int
     path: str
     title: str
-    keys: tuple[str, ...]
+    keys: Sequence[str]
+    file: str
+
+
+@dataclass(frozen=True)
+class _Stored:
+    path: str
+    title: str
+    keys: list[str]
     turn: int
-    """A record overrides those of lower turn. None is ever changed, so branches merge without conflict."""
 
-    @cached_property
-    def file(self) -> str:
-        name = digest({"path": self.path, "title": self.title, "keys": self.keys, "turn": self.turn}, length=20)
-        return f"{NAMES}/{name[0]}/{name}.json"
+    def record(self) -> _Record:
+        name = digest(vars(self), length=20)
+        return _Record(self.turn, self.path, self.title, self.keys, f"{NAMES}/{name[0]}/{name}.json")
 
 
-_RECORD = TypeAdapter(_Record)
+_STORED = TypeAdapter(_Stored)
 
 
 def slug(title: str) -> str:
@@ -75,28 +82,30 @@ def _folded(path: str) -> str:
 
 
 class NameRecords:
-    def __init__(self, vault: Vault, is_users: Callable[[str], bool]) -> None:
-        """`is_users` says whether the user has a file of their own at a path."""
+    def __init__(
+        self, vault: Vault, is_users: Callable[[str], bool], states: Mapping[str, State] | None = None
+    ) -> None:
+        """`is_users` says whether the user has a file of their own at a path. `states` are the records' files."""
         self._vault, self._is_users = vault, is_users
-        self._latest: dict[str, _Record] = {}
-        self._reserved: set[str] = set()
-        self._new: list[_Record] = []
-        self.files = vault.files(NAMES)
+        self._new: list[_Stored] = []
+        states = vault.states(NAMES) if states is None else states
+        self.files = sorted(states)
         self.used: set[str] = set()
-        for record in sorted(
-            filter(None, map(self._load, self.files)), key=lambda r: (r.turn, r.path, r.title, r.keys)
-        ):
-            self._reserved.add(_folded(record.path))
-            self._latest.update(dict.fromkeys(record.keys, record))
+        self._loaded = FileFacts(vault, f"{LOCAL}/link/names.json", self._load)
+        known = (self._loaded.of(file, state) for file, state in states.items())
+        records = sorted(map(_Record._make, filter(None, known)))
+        self._reserved = {_folded(record.path) for record in records}
+        self._latest = {key: record for record in records for key in record.keys}
 
     def assign(self, wishes: Sequence[Wish]) -> list[Named]:
         """Name pages of one family. With the records that this adds, asking again gives the same names."""
         keyed = [{digest(key, length=12): weight for key, weight in wish.keys.items()} for wish in wishes]
         bids = []
         for index, keys in enumerate(keyed):
-            weights: dict[str, int] = defaultdict(int)
-            for key in keys.keys() & self._latest.keys():
-                weights[self._latest[key].path] += keys[key]
+            weights: dict[str, int] = {}
+            for key, weight in keys.items():
+                if record := self._latest.get(key):
+                    weights[record.path] = weights.get(record.path, 0) + weight
             bids += [(-weight, path, index) for path, weight in weights.items()]
         paths: dict[int, str] = {}
         won = set()
@@ -111,23 +120,23 @@ class NameRecords:
 
     def save(self) -> None:
         while self._new:
-            record = self._new.pop()
-            self._vault.write(record.file, json.dumps(asdict(record), ensure_ascii=False) + "\n")
+            stored = self._new.pop()
+            self._vault.write(stored.record().file, json.dumps(vars(stored), ensure_ascii=False) + "\n")
+        self._loaded.save()
 
     def _settle(self, wish: Wish, keys: list[str], path: str) -> Named:
         held = [self._latest[key] for key in keys if key in self._latest]
         # A title is in every request for its page, so the old one stays while the sources still use it.
         kept = {record.title for record in held if record.path == path}
-        title = next((title for title in wish.titles if title in kept), wish.titles[0])
-        if len(held) < len(keys) or any((record.path, record.title) != (path, title) for record in held):
-            held = [_Record(path, title, tuple(keys), 1 + max((record.turn for record in held), default=0))]
-            self._new += held
-        self.used.update(record.file for record in held)
+        title = next(filter(kept.__contains__, wish.titles), wish.titles[0])
+        if len(held) < len(keys) or {(record.path, record.title) for record in held} != {(path, title)}:
+            self._new.append(_Stored(path, title, keys, 1 + max((record.turn for record in held), default=0)))
+            held = [self._new[-1].record()]
+        self.used.update([record.file for record in held])
         return Named(path, title)
 
     def _free_path(self, wish: Wish) -> str:
-        stem = f"{WIKI}/{wish.folder}/{slug(wish.titles[0])}"
-        paths = (f"{stem}-{number}.md" if number > 1 else f"{stem}.md" for number in count(1))
+        paths = numbered(f"{WIKI}/{wish.folder}/{slug(wish.titles[0])}", ".md")
         path = next(path for path in paths if _folded(path) not in self._reserved and not self._is_users(path))
         self._reserved.add(_folded(path))
         return path
@@ -135,7 +144,7 @@ class NameRecords:
     def _load(self, file: str) -> _Record | None:
         """A damaged record is passed over: its page is named afresh."""
         try:
-            record = _RECORD.validate_json(self._vault.read_bytes(file))
+            record = _STORED.validate_json(self._vault.read_bytes(file)).record()
         except ValidationError:
             return None
         found = _PATH.fullmatch(record.path)

@@ -3,7 +3,6 @@
 import unicodedata
 from collections.abc import Collection, Container, Iterator
 from dataclasses import dataclass
-from itertools import count
 from pathlib import PurePosixPath
 from typing import Literal
 
@@ -11,7 +10,7 @@ from pipeline.core.digests import digest_bytes
 from pipeline.pages import safe
 from pipeline.pages.ownership import decode, is_generated, take_apart
 from pipeline.pages.page import Page
-from pipeline.vault.layout import RESCUED, WIKI, Vault
+from pipeline.vault.layout import RESCUED, WIKI, Vault, numbered
 
 
 @dataclass(frozen=True)
@@ -46,8 +45,7 @@ class Shelf:
 
     def free_path(self, stem: str, taken: Container[str] = ()) -> str:
         """For a page that needs no name record: the first path from `stem` at which the user has no file."""
-        paths = (f"{stem}-{number}.md" if number > 1 else f"{stem}.md" for number in count(1))
-        return next(path for path in paths if path not in taken and not self.is_users(path))
+        return next(path for path in numbered(stem, ".md") if path not in taken and not self.is_users(path))
 
     def compare(self, path: str, page: Page | None) -> Change | None:
         """What it takes for `path` to hold `page`, or to go; None if it is as it should be."""

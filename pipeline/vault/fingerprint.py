@@ -1,74 +1,102 @@
 """Hashes that tell whether anything in a vault has changed. They import nothing slow."""
 
+import marshal
 import os
-import time
-from functools import cache
+from functools import partial
 from hashlib import file_digest
-from pathlib import Path
-from stat import S_ISREG
 
-import pipeline
 from pipeline.core.digests import digest, digest_bytes
-from pipeline.vault.finding import find_sources
+from pipeline.vault.finding import Found, find_sources
 from pipeline.vault.formats import size_limit
-from pipeline.vault.layout import CONVERTED, NAMES, PROMPTS, QUESTIONS, REPLIES, SETTINGS, WIKI, Vault
+from pipeline.vault.layout import CONVERTED, LOCAL, NAMES, PROMPTS, QUESTIONS, REPLIES, SETTINGS, WIKI, State, Vault
+from pipeline.vault.stores import FileFacts
+from pipeline.vault.stores import code_digest as code_digest
 
+CACHED = (REPLIES, NAMES, CONVERTED)
 _STREAMED_BYTES = 1_000_000
-_COARSEST_CLOCK_SECONDS = 3
-_hashed: dict[tuple[int, int], tuple[tuple[str, int, int, int], str]] = {}
 
 
-@cache
-def code_digest() -> str:
-    files = sorted(file for file in Path(pipeline.__file__).parent.rglob("*") if file.suffix in (".py", ".j2"))
-    return digest_bytes(b"".join(file.read_bytes() for file in files))
+class Census:
+    """One look at a vault's files: each folder is listed once, when it is first asked for."""
+
+    def __init__(self, vault: Vault, earlier: "Census | None" = None) -> None:
+        """A file that an `earlier` look has hashed is not read again unless it was touched."""
+        self._vault = vault
+        self._folders: dict[str, dict[str, State]] = {}
+        self._states: dict[str, State] = {}
+        self._found: Found | None = None
+        self.hashes: FileFacts[str] = (
+            earlier.hashes if earlier else FileFacts(vault, f"{LOCAL}/hashes.json", partial(_hash, vault))
+        )
+
+    def files(self, folder: str) -> dict[str, State]:
+        if folder not in self._folders:
+            self._folders[folder] = self._vault.states(folder)
+            self._states |= self._folders[folder]
+        return self._folders[folder]
+
+    def sources(self) -> Found:
+        self._found = self._found or find_sources(self._vault)
+        return self._found
+
+    def content(self, path: str) -> str:
+        """The hash of a file's bytes. Empty if it is missing, too large or no regular file."""
+        try:
+            if not (state := self._states.get(path)):
+                state = self._states[path] = self._vault.state(path)
+            # On Windows, ctime is the time of creation, and a program can restore all the rest.
+            return _hash(self._vault, path) if os.name == "nt" else self.hashes.of(path, state)
+        except FileNotFoundError:
+            return ""
+        except OSError as error:  # the build reports it
+            return str(error.errno)
+
+    def inputs_digest(self) -> str:
+        """Of this program, the settings, the prompts and the sources."""
+        found = self.sources()
+        # What is skipped is not compiled, but lint looks in it for secrets.
+        unlinked = [path for path in found.skipped if not (self._vault.root / path).is_symlink()]
+        contents = self._contents([SETTINGS, *sorted(self.files(PROMPTS)), *found.paths, *unlinked])
+        return digest(code_digest(), contents, found.skipped, found.failed, found.missing)
+
+    def cache_digest(self) -> str:
+        """A cache file is named by its content. Its size and times only show that it may have been damaged since."""
+        return digest([states_digest(self.files(folder)) for folder in CACHED])
+
+    def wiki_digest(self) -> str:
+        return self._contents([QUESTIONS, *sorted(path for path in self.files(WIKI) if path.endswith(".md"))])
+
+    def _contents(self, paths: list[str]) -> str:
+        return digest(paths, [*map(self.content, paths)])
+
+
+def states_digest(states: dict[str, State]) -> str:
+    # Version 2 writes equal values alike, whether or not they are one object.
+    return digest_bytes(marshal.dumps(states, 2))
 
 
 def inputs_digest(vault: Vault) -> str:
-    """Of this program, the settings, the prompts and the sources."""
-    found = find_sources(vault)
-    # What is skipped is not compiled, but lint looks in it for secrets.
-    unlinked = [path for path in found.skipped if not (vault.root / path).is_symlink()]
-    contents = _contents(vault, [SETTINGS, *vault.files(PROMPTS), *found.paths, *unlinked])
-    return digest(code_digest(), contents, found.skipped, found.failed, found.missing)
+    return Census(vault).inputs_digest()
 
 
 def cache_digest(vault: Vault) -> str:
-    return digest(cache_stats(vault))
-
-
-def cache_stats(vault: Vault) -> list[tuple[str, str]]:
-    """A cache file is named by its content. Its size and time only show that it may have been damaged since."""
-    stats = ((path, vault.stat(path)) for folder in (REPLIES, NAMES, CONVERTED) for path in vault.files(folder))
-    return [(path, f"{stat.st_size} {stat.st_mtime_ns}") for path, stat in stats]
+    return Census(vault).cache_digest()
 
 
 def wiki_digest(vault: Vault) -> str:
-    return digest(_contents(vault, [QUESTIONS, *(path for path in vault.files(WIKI) if path.endswith(".md"))]))
+    return Census(vault).wiki_digest()
 
 
-def _contents(vault: Vault, paths: list[str]) -> list[tuple[str, str]]:
-    return [(path, _content(vault, path)) for path in paths]
+def cache_stats(vault: Vault) -> list[tuple[str, str]]:
+    """Each cache file, with its size and time."""
+    states = (item for folder in CACHED for item in sorted(vault.states(folder).items()))
+    return [(path, f"{size} {modified}") for path, (_, modified, size) in states]
 
 
-def _content(vault: Vault, path: str) -> str:
-    """A build hashes its sources as it begins and as it ends. The second time, `stat` nearly always tells."""
-    try:
-        stat = vault.stat(path)
-        if not S_ISREG(stat.st_mode) or (stat.st_size > _STREAMED_BYTES and stat.st_size > size_limit(path)):
-            return ""
-        file, state = (stat.st_dev, stat.st_ino), (path, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
-        if (known := _hashed.get(file)) and known[0] == state:
-            return known[1]
-        if stat.st_size < _STREAMED_BYTES:
-            content = digest_bytes(vault.read_bytes(path))
-        else:
-            with (vault.root / path).open("rb") as stream:
-                content = file_digest(stream, "sha256").hexdigest()
-    except FileNotFoundError:
+def _hash(vault: Vault, path: str) -> str:
+    if not vault.is_file(path) or (size := vault.stat(path).st_size) > size_limit(path):
         return ""
-    except OSError as error:  # the build reports it
-        return str(error.errno)
-    if os.name != "nt" and stat.st_ctime < time.time() - _COARSEST_CLOCK_SECONDS:
-        _hashed[file] = state, content
-    return content
+    if size < _STREAMED_BYTES:
+        return digest_bytes(vault.read_bytes(path))
+    with (vault.root / path).open("rb") as stream:
+        return file_digest(stream, "sha256").hexdigest()[:32]

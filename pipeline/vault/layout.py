@@ -3,7 +3,7 @@
 import errno
 import itertools
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,10 +30,18 @@ QUESTIONS = "questions.md"
 ANSWER_SUFFIX = ".answer.json"
 """Of a saved answer, which lies among the sources and is not one."""
 MAX_SOURCE_BYTES = 20_000_000
+State = tuple[int, int, int]
+"""What `stat` says of a file: when anything of it changed, when its bytes did, and its size."""
+_UNKNOWN: State = 0, 0, 0
 
 
 def is_web(source: str) -> bool:
     return source.startswith(f"{WEB}/")
+
+
+def numbered(stem: str, suffix: str) -> Iterator[str]:
+    """The names to try for a new file, without end."""
+    return (f"{stem}-{number}{suffix}" if number > 1 else f"{stem}{suffix}" for number in itertools.count(1))
 
 
 @dataclass(frozen=True)
@@ -62,6 +70,35 @@ class Vault:
             prefix = f"{Path(parent).relative_to(self.root).as_posix()}/".removeprefix("./")
             found += [prefix + name for name in names if name[0] != "."]
         return sorted(found if self.only is None else self.only.intersection(found))
+
+    def states(self, folder: str) -> dict[str, State]:
+        """As `files`, in the file system's own order, with the state of each. What cannot be read is listed too."""
+        ahead, found = [f"{folder}/" if folder else ""], {}
+        while ahead:
+            prefix = ahead.pop()
+            try:
+                entries = list(os.scandir(f"{self.root}/{prefix}"))
+            except OSError as error:
+                entries = []
+                if not isinstance(error, FileNotFoundError):
+                    found[prefix] = _UNKNOWN
+            for entry in entries:
+                if (name := entry.name)[0] == ".":
+                    continue
+                if entry.is_dir(follow_symlinks=False):
+                    ahead.append(f"{prefix}{name}/")
+                    continue
+                try:
+                    stat = entry.stat()
+                except OSError:  # a link that leads nowhere
+                    found[prefix + name] = _UNKNOWN
+                else:
+                    found[prefix + name] = stat.st_ctime_ns, stat.st_mtime_ns, stat.st_size
+        return found if self.only is None else {path: found[path] for path in found if path in self.only}
+
+    def state(self, path: str) -> State:
+        stat = self.stat(path)
+        return stat.st_ctime_ns, stat.st_mtime_ns, stat.st_size
 
     def read_bytes(self, path: str) -> bytes:
         """This, `is_file` and `stat` go round pathlib, which takes longer than the reading when there are thousands."""
@@ -106,8 +143,7 @@ class Vault:
         (self.root / stem).parent.mkdir(parents=True, exist_ok=True)
         try:
             (self.root / scratch).write_bytes(data)
-            for number in itertools.count(1):
-                path = f"{stem}-{number}{suffix}" if number > 1 else f"{stem}{suffix}"
+            for path in numbered(stem, suffix):
                 with suppress(FileExistsError):
                     (self.root / path).touch(exist_ok=False)
                     (self.root / scratch).replace(self.root / path)
