@@ -92,6 +92,7 @@ class Stages:
             session.shelf.bytes_at,
             self._limit,
             traced=self._is_deep or session.mode.thorough,
+            hash_on_disk=session.before.content if session.vault.only is None else None,
         )
         pages = yield from session.answers.run("link", job, on_miss)
         self._pages, session.statements = pages.made + pages.kept, pages.statements

@@ -1,5 +1,6 @@
 """The `wikimake` command: parse, call one function, print. The rest is imported only when a command needs it."""
 
+import atexit
 import gc
 import io
 import sys
@@ -24,7 +25,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     from pipeline.cli.options import say
 
     # A build keeps nearly all that it makes, so looking for garbage as often as usual takes a fifth of its time.
-    gc.set_threshold(50_000, 20, 5)
+    gc.set_threshold(100_000, 50, 20)
+    atexit.register(gc.freeze)  # nor is any looked for as the process ends
     root = parser()
     options, unknown = root.parse_known_args(arguments)
     if len(unknown) == 1 and getattr(options, "words", None) == []:  # text that starts with a hyphen

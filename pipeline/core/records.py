@@ -4,6 +4,7 @@ import re
 import unicodedata
 from bisect import bisect_right
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import PurePosixPath
 from typing import Literal
 
@@ -20,6 +21,7 @@ def is_code(trail: tuple[str, ...]) -> bool:
     return bool(trail) and trail[0].endswith(CODE_TRAIL)
 
 
+@lru_cache(maxsize=1 << 10)
 def is_retired(status: str) -> bool:
     """Whether a source's own status line says that it does not hold, as a superseded design record's does."""
     return bool(_RETIRED.match(status))

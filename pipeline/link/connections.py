@@ -31,12 +31,14 @@ def relating_claims(
 ) -> dict[tuple[Topic, Topic], list[Claim]]:
     """For each pair that may earn a page, the current claims that name the two first."""
     pairs: dict[tuple[Topic, Topic], list[Claim]] = defaultdict(list)
-    for topic in topics.topics:
-        for claim in (claim for claim in topic.claims if len(claim.topics) > 1):
-            ends = sorted(topics.of(claim)[:2], key=lambda end: min(end.keys))
-            usable = claim.kind not in ("task", "snippet") and claim.id not in standing.ended_by
-            if usable and len(ends) == 2 and ends[0] is topic and all(end in with_page for end in ends):
-                pairs[ends[0], ends[1]].append(claim)
+    first_key = {topic: min(topic.keys) for topic in topics.topics if topic in with_page}
+    for topic, key in first_key.items():
+        for claim in topic.claims:
+            if len(claim.topics) > 1 and len(named := topics.of(claim)) > 1:
+                other = named[1] if named[0] is topic else named[0] if named[1] is topic else topic
+                usable = claim.kind not in ("task", "snippet") and claim.id not in standing.ended_by
+                if usable and key < first_key.get(other, key):
+                    pairs[topic, other].append(claim)
     return {ends: claims for ends, claims in pairs.items() if len({c.source for c in claims}) >= _MIN_SOURCES}
 
 

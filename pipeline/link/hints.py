@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 
 from pipeline.core.markup import CODE, TAG, linked_notes
 from pipeline.core.records import Claim, Mention, TopicKind
@@ -18,25 +19,26 @@ _KINDS: tuple[TopicKind, ...] = ("concept", "entity")
 
 def with_hints(sources: Sequence[Summarized]) -> Sequence[Summarized]:
     """A claim is also about the notes that its passage links to, and about each tag of its source that it uses."""
-    if not any(source.evidence for source in sources):
-        return sources
-    # A name that the model used too keeps the model's spelling and kind.
-    mentions = {mention for source in sources for claim in source.claims for mention in claim.topics}
-    known = {name_key(mention): mention for mention in sorted(mentions, key=lambda m: (m.kind, m.name), reverse=True)}
+
+    @cache
+    def known() -> dict[str, Mention]:
+        """A name that the model used too keeps the model's spelling and kind."""
+        mentions = {mention for source in sources for claim in source.claims for mention in claim.topics}
+        return {name_key(m): m for m in sorted(mentions, key=lambda m: (m.kind, m.name), reverse=True)}
 
     def hinted(claim: Claim, tags: Sequence[str]) -> Claim:
         if not (names := [name for name in _names(claim, tags) if len(name) <= MAX_NAME_CHARS]):
             return claim
         keys = {name_key(mention): mention for mention in claim.topics}
         for name in names:
-            spellings = [name_key(Mention(name, kind)) for kind in _KINDS]
-            if keys.keys().isdisjoint(spellings) and len(keys) < len(claim.topics) + _MAX_HINTS:
-                keys[spellings[0]] = known.get(spellings[0]) or known.get(spellings[1]) or Mention(name, "concept")
+            one, other = (name_key(Mention(name, kind)) for kind in _KINDS)
+            if one not in keys and other not in keys and len(keys) < len(claim.topics) + _MAX_HINTS:
+                keys[one] = known().get(one) or known().get(other) or Mention(name, "concept")
         return replace(claim, topics=tuple(dict.fromkeys((*claim.topics, *keys.values()))))
 
     return [
         replace(source, claims=tuple(hinted(claim, source.tags) for claim in source.claims))
-        if source.evidence
+        if source.evidence and (source.tags or any("[" in claim.quote for claim in source.claims))
         else source
         for source in sources
     ]

@@ -12,6 +12,7 @@ from pipeline.link.recall import Recall, key_of
 from pipeline.link.render import Vocabulary
 from pipeline.link.topics import Topic
 from pipeline.pages.names import Named
+from pipeline.summarize.summaries import Summarized
 
 
 def named_mark(named: Named) -> str:
@@ -20,40 +21,34 @@ def named_mark(named: Named) -> str:
 
 class PageKeys:
     def __init__(self, linked: Linked, vocabulary: Vocabulary, recall: Recall) -> None:
-        self._linked = linked
+        self._linked, standing = linked, linked.standing
+        self._unsettled = {*standing.ended_by, *standing.conflicts, *standing.unjudged}
         self._topics = {
             t: key_of(named_mark(named), repr(sorted(vocabulary.phrases[t]))) for t, named in linked.pages.items()
         }
         self.sources = {
-            path: key_of(
-                recall.marks.get(path, path),
-                named_mark(named),
-                *(f"{self._topics[topic]}{claims}" for topic, claims in vocabulary.topics_of[path].items()),
-            )
-            for path, (_, named) in linked.sources.items()
+            path: key_of(recall.marks.get(path, path), named_mark(named), *self._filing(source))
+            for path, (source, named) in linked.sources.items()
         }
         """Of its own page, and of how its claims are cited and linked on any other."""
 
     def article(self, topic: Topic) -> str:
-        """All of a topic's page but its connections."""
-        linked = self._linked
-        others = {self._topics.get(other, "") for claim in topic.claims for other in linked.topics.of(claim)}
-        return key_of(
-            self._topics[topic],
-            *topic.names,
-            *(claim.id + claim.source for claim in topic.claims),
-            *(self.sources[path] for path in sorted(topic.sources)),
-            *sorted(others),
-            *self._standing(topic),
-        )
+        """All of a topic's page but its connections. Its sources' keys say which claims it has, and what they name."""
+        sources = map(self.sources.__getitem__, sorted(topic.sources))
+        return key_of(self._topics[topic], *topic.names, *sources, *self._standing(topic))
 
     def connection(self, connection: Connection, named: Named) -> str:
         said = (f"{s.text}{[c.id + self.sources[c.source] for c in s.claims]}" for s in connection.statements)
         return key_of(named_mark(named), connection.maker, *said, *(self._topics[end] for end in connection.ends))
 
+    def _filing(self, source: Summarized) -> list[str]:
+        """The pages of each of its claims."""
+        of, marks = self._linked.topics.of, self._topics
+        return [claim.id + marks[topic] for claim in source.claims for topic in of(claim) if topic in marks]
+
     def _standing(self, topic: Topic) -> Iterator[str]:
         standing = self._linked.standing
-        for claim in topic.claims:
+        for claim in [claim for claim in topic.claims if claim.id in self._unsettled]:
             others = [other for pair in standing.conflicts.get(claim.id, ()) for other in pair]
             if later := standing.ended_by.get(claim.id):
                 yield f"{claim.id} ended {later.id in standing.ended_by} {later.id in standing.conflicts}"

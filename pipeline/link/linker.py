@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import product
 
 from pipeline.backends import is_offline
@@ -49,18 +50,23 @@ def plan_pages(
     sources = with_hints(sources)
     witnesses = without_copies(sources)
     claims = [claim for source in witnesses for claim in source.claims]
-    topics = yield from gather_topics(claims, settings, synonyms(sources))
+    topics = yield from gather_topics(claims, settings, synonyms(sources), recall)
     standing = yield from reconcile(topics.topics, limit, recall)
-    main_topics = {_main_topic(source, topics) for source in witnesses}
+    main_topics = cache(lambda: {_main_topic(source, topics) for source in witnesses})
+
+    def is_doubtful(topic: Topic) -> bool:
+        """A model names topics on purpose. A key phrase needs more if it is one word, or stands in one source only."""
+        if not is_offline(topic.claims[0].maker) or topic in main_topics():
+            return False
+        is_word = topic.kind == "concept" and not re.search(f" |[{CJK}]{{4}}", topic.names[0])
+        return is_word or len({claim.source for claim in topic.claims}) == 1
 
     def earns_page(topic: Topic) -> bool:
-        # A model names topics on purpose. A key phrase needs more if it is one word, or stands in one source only.
-        is_word = topic.kind == "concept" and not re.search(f" |[{CJK}]{{4}}", topic.names[0])
-        is_aside = topic not in main_topics and (is_word or len({claim.source for claim in topic.claims}) == 1)
-        is_doubtful = is_aside and is_offline(topic.claims[0].maker)
+        size = len(topic.claims)
+        if size >= settings.min_claims and (size >= 2 * settings.min_claims or not is_doubtful(topic)):
+            return True
         # A conflict or a reversal needs a page to be seen on, however few the claims.
-        is_contested = len(topic.claims) > 1 and any(map(standing.is_contested, topic.claims))
-        return is_contested or len(topic.claims) >= settings.min_claims * (2 if is_doubtful else 1)
+        return size > 1 and any(map(standing.is_contested, topic.claims))
 
     earned = list(filter(earns_page, topics.topics))
     wishes = [

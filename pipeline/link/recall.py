@@ -30,7 +30,7 @@ class Recall:
     """For the next build: what this one has used or made."""
 
     def key(self, kind: str, claims: Iterable[Claim], *more: str) -> str:
-        return key_of(kind, *(claim.id + self.marks.get(claim.source, claim.source) for claim in claims), *more)
+        return key_of(kind, *[claim.id + self.marks.get(claim.source, claim.source) for claim in claims], *more)
 
     def get(self, key: str) -> Memo | None:
         if (memo := self.earlier.get(key)) and self.holds(memo[0]):

@@ -41,10 +41,12 @@ def refresh_pages(
     limit: int,
     *,
     traced: bool,
+    hash_on_disk: Callable[[str], str] | None = None,
 ) -> Job[Refreshed]:
-    """`traced` asks for the statements too."""
+    """`traced` asks for the statements too. `hash_on_disk` spares reading the pages."""
+    hash_on_disk = hash_on_disk or (lambda path: digest_bytes(on_disk(path)))
     vocabulary = Vocabulary(linked)
-    hashes, has_new_name = PageKeys(linked, vocabulary, recall), _renamed(vocabulary, recall)
+    hashes, has_new_name = PageKeys(linked, vocabulary, recall), _renamed(vocabulary, recall, on_disk)
     article_keys = {topic: hashes.article(topic) for topic in linked.pages}
     # In one wave with the connections, since with batches a wave may take a day.
     stale = [topic for topic, key in article_keys.items() if not recall.get(key)]
@@ -57,7 +59,7 @@ def refresh_pages(
     known: dict[str, Memo] = {}
     for path, key in keys.items():
         memo = recall.get(f"page {key}")
-        if memo and digest_bytes(data := on_disk(path), 20) == memo[1]["text"] and not has_new_name(data):
+        if memo and hash_on_disk(path) == memo[1]["text"] and not has_new_name(path):
             known[path] = memo
     drafts: dict[str, Draft] = {}
 
@@ -90,11 +92,11 @@ def refresh_pages(
 
 
 def _facts(page: Page, draft: Draft, inbound: str) -> dict[str, Any]:
-    text = digest_bytes(page.own_text.encode(), 20)
+    text = digest_bytes(page.own_text.encode())
     return {"front": page.front, "stamp": page.own_stamp, "text": text, "links": draft.links, "backlinks": inbound}
 
 
-def _renamed(vocabulary: Vocabulary, recall: Recall) -> Callable[[bytes], bool]:
+def _renamed(vocabulary: Vocabulary, recall: Recall, on_disk: Callable[[str], bytes]) -> Callable[[str], bool]:
     """Whether a page may hold a name that has come to link elsewhere, or no longer links. It errs towards yes."""
     now = {"\n".join(words): named_mark(named) for words, named in vocabulary.anywhere.items()}
     before = memo[1] if (memo := recall.get(_NAMES)) else {}
@@ -103,10 +105,10 @@ def _renamed(vocabulary: Vocabulary, recall: Recall) -> Callable[[bytes], bool]:
     # What each form of a word has in it, however the page escapes it: "policies" has "polic".
     needles = [[run.removesuffix("y") for run in re.findall(r"[^\W_]+", name.casefold())] for name in changed]
 
-    def has_one(page: bytes) -> bool:
+    def has_one(path: str) -> bool:
         if not needles or len(needles) > _MOST_NEW_NAMES:
             return bool(needles)
-        text = page.decode(errors="replace").casefold()
+        text = on_disk(path).decode(errors="replace").casefold()
         return any(all(needle in text for needle in name) for name in needles)
 
     return has_one

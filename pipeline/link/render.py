@@ -83,11 +83,13 @@ class Drafter:
 
 def backlinks(pages: Mapping[str, Named], links: Mapping[str, Sequence[str]]) -> dict[str, list[Named]]:
     """For each page in `links`, those that link to it. One that it links to itself is already in reach."""
-    inbound = defaultdict(set)
-    for path, targets in links.items():
-        for target in targets:
-            inbound[target].add(path)
-    return {path: by_title(pages[other] for other in inbound[path].difference(links[path])) for path in links}
+    inbound: dict[str, list[Named]] = {path: [] for path in links}
+    for page in by_title(map(pages.__getitem__, links)):
+        for target in links[page.path]:
+            if target in inbound:
+                inbound[target].append(page)
+    outbound = {path: set(links[path]) for path in links if inbound[path]}
+    return {path: [page for page in found if page.path not in outbound[path]] for path, found in inbound.items()}
 
 
 def finish(draft: Draft, linked_from: Sequence[Named]) -> Page:

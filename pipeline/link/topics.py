@@ -3,16 +3,20 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import combinations
+from itertools import combinations, compress
+from operator import attrgetter
 
 from pipeline.core.records import Claim, Mention, TopicKind
+from pipeline.link.recall import Recall, key_of
 from pipeline.link.spelling import doubtful_pairs, name_key, split_abbreviation
-from pipeline.model.jobs import Job, ask
+from pipeline.model.jobs import Job, ask, together
 from pipeline.model.requests import CompareNames
 from pipeline.vault.layout import WIKI
 from pipeline.vault.settings import Topics as TopicSettings
 
 _KINDS: tuple[TopicKind, ...] = ("concept", "entity")
+_OLDEST_FIRST = attrgetter("date", "time", "document", "position", "id", "status", "source")
+"""A claim's `order`, and then what tells copies apart."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,10 +54,14 @@ class TopicMap:
 
 
 def gather_topics(
-    claims: Sequence[Claim], settings: TopicSettings, synonyms: Sequence[Sequence[str]] = ()
+    claims: Sequence[Claim],
+    settings: TopicSettings,
+    synonyms: Sequence[Sequence[str]] = (),
+    recall: Recall | None = None,
 ) -> Job[TopicMap]:
     """`synonyms` are names that a source says are one. Unlike those in the settings, they choose no title."""
-    uses = Counter(mention for claim in claims for mention in claim.topics)
+    counted = Counter([(mention.name, mention.kind) for claim in claims for mention in claim.topics])
+    uses = {Mention(*pair): number for pair, number in counted.items()}
     spelled_apart = {name for names in settings.separate for name in names if _shares_key(name, names)}
 
     def keys_of(name: str) -> set[str]:
@@ -72,24 +80,27 @@ def gather_topics(
     for names in (*settings.merge, *synonyms):
         for one, other in combinations(sorted(key for name in names for key in keys_of(name)), 2):
             groups.join(one, other)
-    yield from _join_doubtful(keyed, groups)
+    yield from _join_doubtful(keyed, groups, recall or Recall())
 
     titles = {groups.root(key): names[0] for names in settings.merge for key in keys_of(names[0])}
-    mentions: dict[str, Counter[Mention]] = defaultdict(Counter)
+    mentions: dict[str, dict[Mention, int]] = defaultdict(dict)
+    roots = {}
     for mention, key in keyed.items():
-        mentions[groups.root(key)][mention] = uses[mention]
+        root = roots[mention.name, mention.kind] = groups.root(key)
+        mentions[root][mention] = uses[mention]
     aliases = defaultdict(list)
     for name in (name for names in synonyms for name in names):
         aliases[groups.root(min(keys_of(name)))].append(name)
     gathered: dict[str, list[Claim]] = defaultdict(list)
-    for claim in sorted(claims, key=lambda claim: (claim.order, claim.status, claim.source)):
-        for root in {groups.root(keyed[mention]) for mention in claim.topics if mention in keyed}:
-            gathered[root].append(claim)
+    for claim in sorted(claims, key=_OLDEST_FIRST):
+        for mention in claim.topics:
+            if (found := roots.get((mention.name, mention.kind))) is not None:
+                gathered[found].append(claim)
     topics = {
         root: _topic(mentions[root], keyed, gathered[root], titles.get(root), aliases[root])
         for root in sorted(mentions)
     }
-    return TopicMap(list(topics.values()), {mention: topics[groups.root(key)] for mention, key in keyed.items()})
+    return TopicMap(list(topics.values()), {mention: topics[roots[mention.name, mention.kind]] for mention in keyed})
 
 
 def _shares_key(name: str, names: list[str]) -> bool:
@@ -97,7 +108,7 @@ def _shares_key(name: str, names: list[str]) -> bool:
     return keys.count(name_key(Mention(name, "concept"))) > 1
 
 
-def _join_doubtful(keyed: dict[Mention, str], groups: "_Groups") -> Job[None]:
+def _join_doubtful(keyed: dict[Mention, str], groups: "_Groups", recall: Recall) -> Job[None]:
     # The lowest spelling stands for a key, not the commonest, so that new claims seldom change a request.
     shown: dict[str, str] = {}
     pairs = dict.fromkeys(doubtful_pairs((key, mention) for mention, key in keyed.items()), False)
@@ -111,36 +122,41 @@ def _join_doubtful(keyed: dict[Mention, str], groups: "_Groups") -> Job[None]:
         if short in shown and len(keys) == 1:
             pairs[min(short, *keys), max(short, *keys)] = True
     open_pairs = sorted(pair for pair in pairs if groups.may_join(*pair))
-    answers = yield from ask(
-        CompareNames(shown[one], shown[other], pairs[one, other], about=WIKI) for one, other in open_pairs
-    )
-    for pair, answer in zip(open_pairs, answers, strict=True):
-        if answer and answer.reply.same:
-            groups.join(*pair)
+    requests = (CompareNames(shown[one], shown[other], pairs[one, other], about=WIKI) for one, other in open_pairs)
+    verdicts = yield from together(recall.job(key_of(repr(request)), _is_same(request)) for request in requests)
+    for pair in compress(open_pairs, verdicts):
+        groups.join(*pair)
+
+
+def _is_same(request: CompareNames) -> Job[bool]:
+    [answer] = yield from ask([request])
+    return answer is not None and answer.reply.same
 
 
 def _topic(
-    mentions: Counter[Mention], keyed: dict[Mention, str], claims: list[Claim], title: str | None, aliases: list[str]
+    mentions: dict[Mention, int], keyed: dict[Mention, str], claims: list[Claim], title: str | None, aliases: list[str]
 ) -> Topic:
-    keys: Counter[str] = Counter()
-    names: Counter[str] = Counter()
-    kinds: Counter[TopicKind] = Counter()
+    """`claims` come oldest first, and one that names the topic twice is there twice."""
+    keys: dict[str, int] = defaultdict(int)
+    names: dict[str, int] = defaultdict(int)
+    kinds = dict.fromkeys(_KINDS, 0)
     for mention, uses in mentions.items():
         name, short = split_abbreviation(mention.name)
         keys[keyed[mention]] += uses
-        names.update({name: uses, short: 0})
+        names[name] += uses
+        names[short] += 0
         kinds[mention.kind] += uses
     ranked = sorted(filter(None, names), key=lambda name: (name != title, -names[name], len(name), name))
     spelled = {name.casefold() for name in ranked}
     ranked += (name for name in aliases if name.casefold() not in spelled)
-    distinct = {claim.id: claim for claim in claims}
+    distinct = list({claim.id: claim for claim in claims}.values())
     return Topic(
         keys=dict(keys),
         names=tuple(dict.fromkeys([title, *ranked] if title else ranked)),
         pinned=title is not None,
-        kind=max(_KINDS, key=lambda kind: kinds[kind]),
-        claims=tuple(sorted(distinct.values(), key=lambda claim: claim.order)),
-        sources=frozenset(claim.source for claim in claims),
+        kind=max(kinds, key=kinds.__getitem__),
+        claims=tuple(distinct if len(distinct) == len(claims) else sorted(distinct, key=_OLDEST_FIRST)),
+        sources=frozenset([claim.source for claim in claims]),
     )
 
 

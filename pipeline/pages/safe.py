@@ -13,6 +13,8 @@ _JOINER = "\u2060"
 _VERBATIM = re.compile(rf"(?P<code>{CODE})|{MATHS}")
 _UNSAFE_MATHS = re.compile(r"<|%%|\[\[|\[\^|\]\(|\]\[|!\[|\\(?:href|url|require|unicode|style|class|css|def|let|newc)")
 _SPECIAL = re.compile(r"[\\`*\[\]$~]|(?<![^\W_])_|_(?![^\W_])|(?<!\w)#(?=\S)|(?<=%)%|(?<==)=|(?<=:):|(?<=\s)\^")
+_NEEDS_CARE = re.compile(r"[^\w ,.;:!?'’“”()/…–-]|_|::|  |\A | \Z")
+"""Most text has none of this, and so can stand as it is."""
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
 _LANGUAGES = frozenset(
     """bash c cpp csharp css diff go haskell html ini java javascript js json jsx kotlin lua php python py ruby
@@ -42,6 +44,8 @@ def escape(text: str) -> str:
 @lru_cache(maxsize=1 << 15)
 def inline(text: str) -> str:
     """Prose in which only code spans and maths keep their meaning."""
+    if not _NEEDS_CARE.search(text):
+        return text
     return "".join(piece if verbatim else escape(piece) for piece, verbatim in pieces(text))
 
 

@@ -1,13 +1,12 @@
 """Fill the page templates. Their variables are Markdown that a Pen has already made safe."""
 
-import re
 from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 
 def fill(name: str, **variables: object) -> str:
-    return re.sub(r"\n*\Z", "\n", _jinja().get_template(f"{name}.md.j2").render(variables), count=1)
+    return _jinja().get_template(f"{name}.md.j2").render(variables).rstrip("\n") + "\n"
 
 
 @cache
