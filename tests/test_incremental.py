@@ -1,17 +1,75 @@
 """A build does only the work that a change calls for, and the shortcuts never change its result."""
 
 import os
+import re
 import subprocess
 import sys
+import time
 from random import Random
 
 import pytest
 
 from pipeline.link import render
+from pipeline.vault import stores
+from pipeline.vault.layout import Vault
 from tests import corpus
 from tests.driver import REPOSITORY
 
+
+def search(vault):
+    return vault.run("search", "--json", vault.read(min(vault.files("raw")))[-200:])["hits"]
+
+
 NAMES = ["steam engine", "rain policy", "C++", "数据库", "Anvil", "tide_table"]
+
+
+@pytest.fixture
+def aged(built, monkeypatch):
+    """A built vault whose files are old enough for what was learnt of them to be kept."""
+    monkeypatch.setattr(stores, "COARSEST_CLOCK_NS", 30_000_000)
+    built.write("raw/alone.md", "# Alone\n\nThe Easel is tall. The Easel is of ash. The Easel folds flat.")
+    built.build()
+    time.sleep(0.05)
+    built.append("raw/alone.md", " The Easel has a tray.")
+    built.build()
+    return built
+
+
+@pytest.mark.skipif(os.name == "nt", reason="there, every build hashes the files")
+def test_an_edit_opens_no_other_source_and_no_other_page(aged, monkeypatch):
+    opened, read_bytes = set(), Vault.read_bytes
+    monkeypatch.setattr(Vault, "read_bytes", lambda self, path: opened.add(path) or read_bytes(self, path))
+    aged.append("raw/alone.md", " The Easel has three legs.")
+    aged.build()
+    of_others = [path for path in opened if not re.search("alone|easel|index|overview|log.md", path)]
+    assert not [path for path in of_others if path.startswith(("raw/", "wiki/", ".build-cache/local/read/"))]
+    assert len([path for path in opened if path.startswith(".build-cache/names/")]) <= 2, "the last build's"
+
+
+@pytest.mark.parametrize("path", ["raw/alone.md", "wiki/sources/alone.md"])
+def test_a_known_hash_is_not_trusted_after_an_edit_that_keeps_the_size_and_the_time(aged, path):
+    time.sleep(0.05)
+    aged.write("raw/other.md", "The Kiln is hot.")
+    aged.build()
+    before = (aged.root / path).stat()
+    aged.write(path, aged.read(path).replace("of ash", "of oak"))
+    os.utime(aged.root / path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert "wiki/sources/alone.md" in aged.build()["written"]
+
+
+def test_a_source_whose_memo_is_damaged_is_read_again(built):
+    before = search(built)
+    for path in built.files(".build-cache/local/read") | built.files(".build-cache/local/search"):
+        built.write(path, "")
+    assert built.build()["calls"] == 0
+    assert search(built) == before != []
+
+
+def test_a_sources_warning_is_given_again_after_an_edit_elsewhere(offline):
+    offline.write("raw/a.md", "The Anvil is iron. <private> and no end to it")
+    [warning] = offline.build()["warnings"]
+    offline.write("raw/b.md", "The Kiln is hot.")
+    assert offline.build()["warnings"] == [warning]
 
 
 def test_an_edit_makes_only_the_pages_that_it_feeds(built, monkeypatch):

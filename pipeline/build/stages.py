@@ -153,7 +153,9 @@ class Stages:
     def _review(self, pages: list[Page]) -> Waves[None]:
         """Keep for lint what is known now that everything is linked, and would be slow to work out again."""
         session = self._session
-        expected = review(self._linked, pages, session.answers.owed, self._reading.unreadable, session.settings)
+        expected = review(
+            self._linked, pages, session.answers.owed, self._reading.unreadable, session.settings, self._gaps
+        )
         if self._is_deep:
             job = look_deep(self._linked, session.statements, self._limit)
             expected.remarks += yield from session.answers.run("lint", job, "call" if session.mode.deep else "pass")

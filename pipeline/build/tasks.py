@@ -56,10 +56,12 @@ def target(
 
 
 def _task(session: Session, name: str, step: Step) -> Task:
+    pending = [step.action]  # doit keeps a task to the end, and an action holds a prompt or a page
+
     def run() -> None:
         with session.guarded():
             if not session.halted:
-                step.action()
+                pending.pop()()
         session.progress.advance()
 
     inputs, outputs = ([str(session.vault.root / path) for path in paths] for paths in (step.inputs, step.outputs))

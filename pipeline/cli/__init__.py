@@ -25,7 +25,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     from pipeline.cli.options import say
 
     # A build keeps nearly all that it makes, so looking for garbage as often as usual takes a fifth of its time.
-    gc.set_threshold(100_000, 50, 20)
+    gc.set_threshold(20_000, 100, 10)
     atexit.register(gc.freeze)  # nor is any looked for as the process ends
     root = parser()
     options, unknown = root.parse_known_args(arguments)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import takewhile
+from os.path import commonprefix
 
 from pipeline.core.digests import digest
 from pipeline.core.runs import Rank, cut_into_runs
@@ -106,29 +106,27 @@ def index_pages(
 def _sub_indexes(kind: str, level: int, entries: Sequence[_Entry], style: Style) -> Iterator[tuple[_Entry, Page]]:
     """Ranges break where neighbouring titles differ earliest, so a new page moves no other range."""
     folder = f"{WIKI}/index/{kind.lower()}{'-ranges' * level}"
-    measure = Pen(folder, style)
+    pen = Pen(folder, style)  # its links hold for every page beside it
+    up = pen.link(Named(INDEX, style.labels.get("Index", "Index")))
 
     def rank(before: _Entry, after: _Entry) -> Rank:
         start = _start_of_range(before.last, after.first)
         return -len(start), _hashed(start)
 
-    runs = cut_into_runs(entries, lambda entry: len(entry.line(measure)) + 1, rank, _SUB_INDEX_CHARS)
+    lines = {entry.named.path: entry.line(pen) for entry in entries}
+    runs = cut_into_runs(entries, lambda entry: len(lines[entry.named.path]) + 1, rank, _SUB_INDEX_CHARS)
     taken: set[str] = set()
     for before, run in zip([None, *runs], runs, strict=False):
         path = f"{folder}-{_start_of_range(before[-1].last, run[0].first).rstrip('-')}.md" if before else f"{folder}.md"
         while path in taken:  # a range of pages that all have one title
             path = f"{folder}-{digest(run[0].named.path, path, length=6)}.md"
         taken.add(path)
-        pen = Pen(path, style)
         span = f"{shorten(run[0].first, 24)} – {shorten(run[-1].last, 24)}"
         title = f"{style.labels.get(kind, kind)}: {span}"
         samples = sorted((sample for entry in run for sample in entry.samples), key=lambda sample: -sample[0])[:4]
         description = ", ".join(name for weight, name in samples if weight)
-        up, lines = (
-            pen.link(Named(INDEX, style.labels.get("Index", "Index"))),
-            [entry.line(pen) for entry in run],
-        )
-        body = fill("index", title=safe.inline(title), intro=up, sections=[("", lines)])
+        listed = [lines[entry.named.path] for entry in run]
+        body = fill("index", title=safe.inline(title), intro=up, sections=[("", listed)])
         entry = _Entry(Named(path, span), description, run[0].first, run[-1].last, tuple(samples))
         yield entry, Page(path, {"type": "index", "title": title}, body)
 
@@ -142,5 +140,4 @@ def _sort_key(title: str) -> str:
 def _start_of_range(last_before: str, first: str) -> str:
     """The shortest start of the title `first` that sets it apart from the one before."""
     key = _sort_key(first)
-    shared = takewhile(lambda pair: pair[0] == pair[1], zip(_sort_key(last_before), key, strict=False))
-    return key[: len(list(shared)) + 1]
+    return key[: len(commonprefix([_sort_key(last_before), key])) + 1]  # noqa: RUF071 - these are no paths

@@ -16,14 +16,23 @@ from pipeline.pages.pen import Linkable, Pen, Style, phrase
 from pipeline.pages.templating import fill
 
 
+class _TopicsOf(dict[str, Counter[Topic]]):
+    """For a source's path, how many of its claims are on each topic's page. Counted when first asked for."""
+
+    def __init__(self, linked: Linked) -> None:
+        self._linked = linked
+
+    def __missing__(self, path: str) -> Counter[Topic]:
+        linked = self._linked
+        topics = (topic for claim in linked.sources[path][0].claims for topic in linked.topics.of(claim))
+        return self.setdefault(path, Counter(filter(linked.pages.__contains__, topics)))
+
+
 class Vocabulary:
     """The names that become links. A plain word does only where its source is on that topic: "set" is seldom a type."""
 
     def __init__(self, linked: Linked) -> None:
-        self.topics_of = {
-            path: Counter([t for claim in source.claims for t in linked.topics.of(claim) if t in linked.pages])
-            for path, (source, _) in linked.sources.items()
-        }
+        self.topics_of = _TopicsOf(linked)
         self.phrases = {
             topic: dict.fromkeys(filter(None, map(phrase, topic.names)), named) for topic, named in linked.pages.items()
         }

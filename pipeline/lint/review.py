@@ -22,9 +22,15 @@ _SHARED_CLAIMS = 0.6
 
 
 def review(
-    linked: Linked, pages: Sequence[Page], owed: Mapping[str, str], unreadable: Mapping[str, str], settings: Settings
+    linked: Linked,
+    pages: Sequence[Page],
+    owed: Mapping[str, str],
+    unreadable: Mapping[str, str],
+    settings: Settings,
+    unexplained: Sequence[Topic] | None = None,
 ) -> Expected:
-    """`owed` has the files that wait for a reply, with the reason."""
+    """`owed` has the files that wait for a reply, with the reason. `unexplained` are the `gaps`, if known."""
+    unexplained = gaps(linked) if unexplained is None else unexplained
     sources = [source for source, _ in linked.sources.values()]
     passages = sum(source.coverage.passages for source in sources)
     waiting = {linked.pages[t].path: "its claims changed" for t, article in linked.articles.items() if article.waiting}
@@ -37,7 +43,12 @@ def review(
         waiting=waiting,
         unreadable=dict(unreadable),
         dates={named.path: _dates(topic, linked) for topic, named in linked.pages.items()},
-        remarks=[*_of_sources(linked), *_of_topics(linked), *_duplicates(linked, settings), *_gaps(linked)],
+        remarks=[
+            *_of_sources(linked),
+            *_of_topics(linked),
+            *_duplicates(linked, settings),
+            *_gaps(linked, unexplained),
+        ],
         passages_covered=round(sum(source.coverage.covered for source in sources) / passages, 3) if passages else None,
         severities=dict(settings.lint.severity),
         max_age_days=settings.lint.max_age_days,
@@ -61,8 +72,9 @@ def gaps(linked: Linked) -> list[Topic]:
         overviews = (claim for claim in topic.claims if claim.aspect == "overview")
         return any(linked.topics.of(c)[0] is topic or opens_with(c.text, topic.names[0]) for c in overviews)
 
-    named = (topic for topic in linked.topics.topics if len({claim.source for claim in topic.claims}) >= _GAP_SOURCES)
-    return sorted((topic for topic in named if not is_explained(topic)), key=lambda topic: -len(topic.sources))
+    unexplained = (t for t in linked.topics.topics if len(t.sources) >= _GAP_SOURCES and not is_explained(t))
+    named = (topic for topic in unexplained if len({claim.source for claim in topic.claims}) >= _GAP_SOURCES)
+    return sorted(named, key=lambda topic: -len(topic.sources))
 
 
 def _line_in(path: str, line: int) -> int:
@@ -71,8 +83,8 @@ def _line_in(path: str, line: int) -> int:
 
 
 def _dates(topic: Topic, linked: Linked) -> dict[str, int]:
-    current = (c for c in topic.claims if c.id not in linked.standing.ended_by and not is_retired(c.status))
-    return dict(Counter(claim.date for claim in current if claim.date))
+    ended = linked.standing.ended_by
+    return dict(Counter([c.date for c in topic.claims if c.date and c.id not in ended and not is_retired(c.status)]))
 
 
 def _of_sources(linked: Linked) -> Iterator[Remark]:
@@ -102,7 +114,7 @@ def _of_topics(linked: Linked) -> Iterator[Remark]:
         if len(topic.claims) <= _THIN_CLAIMS and len(topic.sources) == 1:
             rests = f"It rests on {count(len(topic.claims), 'claim')} of one source"
             yield "thin-page", named.path, 1, f"{rests}. Add a source, or raise `min_claims` in {SETTINGS}."
-        for one, other in linked.standing.conflicts_of(claim.id for claim in topic.claims):
+        for one, other in linked.standing.conflicts_of([claim.id for claim in topic.claims]):
             if (one.id, other.id) not in told:
                 told.add((one.id, other.id))
                 advice = f"Correct a source, or settle it in a dated note under {RAW}/"
@@ -115,10 +127,12 @@ def _duplicates(linked: Linked, settings: Settings) -> Iterator[Remark]:
     for path in sorted(topics):
         spelled[singular(re.sub(r"[ _-]", "", linked.pages[topics[path]].title.lower()))].append(path)
     pairs = {pair for paths in spelled.values() for pair in pairwise(paths)}
-    shared: Counter[tuple[str, str]] = Counter()
-    for claim in {claim.id: claim for topic in topics.values() for claim in topic.claims}.values():
-        if len(named := linked.topics.of(claim)) > 1:
-            shared.update(combinations(sorted(linked.pages[t].path for t in named if t in linked.pages), 2))
+    claims = {claim.id: claim for topic in topics.values() for claim in topic.claims}
+    paths_of = {topic: path for path, topic in topics.items()}
+    joined = (named for named in map(linked.topics.of, claims.values()) if len(named) > 1)
+    shared = Counter(
+        pair for named in joined for pair in combinations(sorted(filter(None, map(paths_of.get, named))), 2)
+    )
     pairs |= {
         (one, other)
         for (one, other), both in shared.items()
@@ -131,8 +145,8 @@ def _duplicates(linked: Linked, settings: Settings) -> Iterator[Remark]:
             yield "duplicate-topic", one, 1, f"It may be the same topic as {other}. {advice}."
 
 
-def _gaps(linked: Linked) -> Iterator[Remark]:
-    for topic in gaps(linked):
+def _gaps(linked: Linked, topics: Sequence[Topic]) -> Iterator[Remark]:
+    for topic in topics:
         first, page = topic.claims[0], linked.pages.get(topic)
         message = f"{len(topic.sources)} sources name “{topic.names[0]}”, and none explains it. Add one that does."
         yield (
