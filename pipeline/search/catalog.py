@@ -183,7 +183,9 @@ def _units(
 ) -> Iterator[tuple[Span, dict[str, str], Sequence[tuple[str, str]]]]:
     """Passages in their order, then claims. What no longer holds is a passage of its own, so that it can be marked."""
     marked = [(span, each) for span, each in claims if each.status != status]
-    for start, stop in cut_passages(section.text, (span for span, each in marked if each.ended_by)):
+    for start, stop in cut_passages(
+        section.text, (span for span, each in marked if each.ended_by), is_code=section.is_code
+    ):
         within = [each for span, each in marked if span[0] < stop and start < span[1]]
         worst = max(within, key=lambda each: each.ended_by, default=None)
         standing = {"status": worst.status, "ended_by": worst.ended_by} if worst else {"status": status}
