@@ -82,8 +82,8 @@ def test_a_query_that_matches_nothing_has_no_hits(mixed, text):
     assert search(mixed, text) == []
 
 
-def test_ascii_gives_the_same_words_beside_other_scripts():
-    text = "C++ c# F#x a_b Don't 3.14 x+++y " + " a".join(map(chr, range(128)))
+@pytest.mark.parametrize("text", ["C++ x+++y", "F#x 7#", "## A_b_# Don't 3.14+1", " a ".join(map(chr, range(128)))])
+def test_ascii_gives_the_same_words_beside_other_scripts(text):
     assert [*tokens(text), "队"] == tokens(f"{text} 队")
 
 
@@ -91,7 +91,7 @@ def test_a_line_is_printed_only_if_it_is_one_of_the_file(offline):
     said = "The Anvil is a heavy block of iron for {}."
     offline.write("raw/a.docx", samples.docx(("Heading1", "Tools"), said.format("smiths")))
     offline.write("raw/b.pdf", samples.pdf([samples.line(said.format("farriers"))]))
-    offline.write("raw/c.py", f'\n\n"""{said.format("coders")}"""\n')
+    offline.write("raw/c.py", f"\n\n# {said.format('coders')}\n")
     offline.write("raw/d.md", f"\n\n{said.format('writers')}\n")
     offline.build()
     converted = {hit["source"]: hit["converted"] for hit in search(offline, "Anvil")}

@@ -9,7 +9,7 @@ from pipeline.core.errors import Halted, UsageError
 from pipeline.lint.checks import lint_folder, lint_vault
 from pipeline.lint.expected import load_expected
 from pipeline.lint.findings import Verdict
-from pipeline.vault.fingerprint import cache_digest, inputs_digest
+from pipeline.vault.fingerprint import Census
 from pipeline.vault.layout import Vault
 
 
@@ -30,7 +30,8 @@ def review(
 
 def lint(vault: Vault, *, deep: bool = False, max_cost: float | None = None) -> tuple[Verdict, bool]:
     """Also returns whether every call of a deep look succeeded."""
-    if not deep and (expected := load_expected(vault, inputs_digest(vault) + cache_digest(vault))):
+    census = Census(vault)
+    if not deep and (expected := load_expected(vault, census.inputs_digest() + census.cache_digest())):
         return lint_vault(vault, expected), True
     from pipeline.build.session import DEEP, SURVEY
     from pipeline.commands.building import build

@@ -11,10 +11,10 @@ _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\u
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u065f]")
 _MARKS = "\u0900-\u0963\u0966-\u0dff"
 """Indic vowel signs, which are part of a word and yet no letters."""
-_SIGNS = r"(?:\+\+|#(?!\w))?"
-_TOKEN = rf"(?P<run>[{_UNSPACED}]+)|(?:[^\W_{_UNSPACED}]|[{_MARKS}])+{_SIGNS}"
-_ASCII_TOKEN = rf"[a-z0-9]+{_SIGNS}"
-"""The same, for ASCII. Compiling the wide ranges would take a tenth of a hook's time."""
+_TOKEN = rf"(?P<run>[{_UNSPACED}]+)|(?:[^\W_{_UNSPACED}]|[{_MARKS}])+(?:\+\+|#(?!\w))?"
+"""Compiled only when a text needs it, since its wide ranges would take a twentieth of a hook's time."""
+_PLAIN_TOKEN = re.compile("[a-z0-9]+")
+_SHARP = re.compile(r"#(?<=[^\W_]#)")
 _MONTHS = "January February March April May June July August September October November December".split()
 _ASKING = (FUNCTION_WORDS - {"may"}) | frozenset(
     "am d don doing go got kind likely ll m many me much my re t tell type ve whom whose why".split()
@@ -23,12 +23,13 @@ _ASKING = (FUNCTION_WORDS - {"may"}) | frozenset(
 
 def tokens(text: str) -> list[str]:
     """C, C++ and C# are three words. A script without spaces gives each character and each pair."""
+    if text.isascii() and "++" not in text and not _SHARP.search(text):
+        return _PLAIN_TOKEN.findall(text.lower())
     found: list[str] = []
     if not text.isascii():
         text = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text)))
-    for token in re.finditer(_ASCII_TOKEN if text.isascii() else _TOKEN, text.casefold()):
-        if token.lastgroup == "run":
-            run = token[0]
+    for token in re.finditer(_TOKEN, text.casefold()):
+        if run := token["run"]:
             found += (run[at : at + size] for at in range(len(run)) for size in (1, 2) if at + size <= len(run))
         else:
             found.append(token[0].replace("++", "plusplus").replace("#", "sharp"))
