@@ -23,7 +23,7 @@ from tests import corpus
 from tests.driver import REPOSITORY, Vault
 from tests.fake_server import FakeServer
 
-JOBS, RUNS, EDITS = 16, 7, 5
+JOBS, RUNS, EDITS = 16, 7, 11
 WIKIMAKE = [sys.executable, "-m", "pipeline"]
 BUILD = [*WIKIMAKE, "build", "--json", "--jobs", str(JOBS)]
 
@@ -108,16 +108,22 @@ def measure(folder, sources, server, delay):
     figures["No-op against ninja"] = figures["No-op `wikimake build`: CPU"] / figures["No-op ninja: CPU"]
     run([*WIKIMAKE, "lint"], vault.root)
     figures["No-op `doit`, which also lints: CPU"] = typical([sys.executable, "-m", "doit"], vault.root, runs=3)
-    random, edits = Random(1), []
+    random, edits, undone = Random(1), [], []
     for number in random.sample(range(sources), EDITS):
-        vault.append(f"raw/{number // 1_000}/{number}.md", f"\n{corpus.sentence(random, topics[number])}\n")
+        before = vault.read(path := f"raw/{number // 1_000}/{number}.md")
+        vault.append(path, f"\n{corpus.sentence(random, topics[number])}\n")
         edits.append(run(BUILD, vault.root))
-    sdk = typical([sys.executable, "-c", "import anthropic"], folder, runs=3)
+        # As much work as the edit, with every reply in the cache.
+        vault.write(path, before)
+        undone.append(run(BUILD, vault.root))
+        assert (report := json.loads(undone[-1].out))["written"] and not report["calls"]
+    sdk = typical([sys.executable, "-c", "import gc; gc.disable(); import anthropic; gc.freeze()"], folder, runs=3)
     questions = [f"What does the {' do beside the '.join(five[:2])} hold?" for five in random.sample(topics, RUNS)]
     return figures | {
         "One edit: calls": round(median(json.loads(edit.out)["calls"] for edit in edits)),
-        "One edit: CPU": median(edit.cpu for edit in edits),
-        "Of that, importing Anthropic's SDK": sdk,
+        "One edit: CPU, with its replies in the cache": median(edit.cpu for edit in undone),
+        "One edit: CPU, with its calls": median(edit.cpu for edit in edits),
+        "Importing Anthropic's SDK alone: CPU": sdk,
         "`lint` after the edits: CPU": typical([*WIKIMAKE, "lint"], vault.root, runs=3),
         "`search`: wall time": median(run([*WIKIMAKE, "search", text], vault.root).wall for text in questions),
         "`--help`: wall time": typical([*WIKIMAKE, "--help"], folder, "wall"),

@@ -33,6 +33,8 @@ _ASSIGNMENT = re.compile(
     r"(?i)(?:passw(?:or)?d|passphrase|secret|token|(?:api|access|secret|private|account)[_ -]?key)"
     r"[\"'*`]{0,2}(?:[ \t]{0,3}[:=][ \t*]{0,3}| is )[\"'`]?(?P<secret>[^\s\"'`,;&]{6,200}(?<![.]))"
 )
+_ASSIGNED = ("pass", "secret", "token", "key")
+"""Whatever that rule matches has one of these."""
 _REFERENCE = re.compile(r"[$<{%\[(*]|[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+\W*$|[\w.]+[(\[]|[A-Z]+(?:_[A-Z\d]+)+\W*$")
 
 
@@ -40,6 +42,9 @@ def redact(text: str) -> str:
     """`text` with each secret replaced by a mark. Every line keeps its number."""
     for rule in _RULES:
         text = rule.sub(_blank, text)
+    folded = text.casefold()
+    if not any(word in folded for word in _ASSIGNED):  # far quicker than the rule
+        return text
     return _ASSIGNMENT.sub(lambda found: _blank(found) if _is_literal(found) else found[0], text)
 
 
