@@ -116,7 +116,8 @@ def measure(folder, sources, server, delay):
         # As much work as the edit, with every reply in the cache.
         vault.write(path, before)
         undone.append(run(BUILD, vault.root))
-        assert (report := json.loads(undone[-1].out))["written"] and not report["calls"]
+        again = json.loads(undone[-1].out)
+        assert again["written"] and not again["calls"]
     sdk = typical([sys.executable, "-c", "import gc; gc.disable(); import anthropic; gc.freeze()"], folder, runs=3)
     questions = [f"What does the {' do beside the '.join(five[:2])} hold?" for five in random.sample(topics, RUNS)]
     return figures | {
