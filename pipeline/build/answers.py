@@ -132,7 +132,7 @@ class Answers:
             return f"the model changed from {earlier[0]} to {call.engine.model}"
         return (
             "it has text that is not compiled yet"
-            if call.request.name in ("extract", "rollup")
+            if call.request.name in ("transcribe", "extract", "rollup")
             else "its claims changed"
         )
 

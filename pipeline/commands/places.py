@@ -1,11 +1,6 @@
 """Say where in a source a passage stands."""
 
-from pipeline.vault.formats import PLAIN, kind_of
-
-
-def is_converted(source: str) -> bool:
-    """Whether its lines are those of the text made from it, as a PDF's are, and not the file's own."""
-    return kind_of(source) not in (*PLAIN, "code", "")
+from pipeline.vault.formats import is_converted
 
 
 def file_and_line(source: str, line: int) -> str:

@@ -10,10 +10,11 @@ from pipeline.backends import backend_of, is_offline
 from pipeline.backends.line import Line
 from pipeline.build.report import dollars
 from pipeline.commands import backfilling, saving
-from pipeline.commands.places import file_and_line, is_converted
+from pipeline.commands.places import file_and_line
 from pipeline.commands.searching import search, with_index
 from pipeline.core.words import count, shorten
 from pipeline.pages.questions import add_question, tick_question
+from pipeline.vault.formats import is_converted
 from pipeline.vault.layout import QUESTIONS, Vault, is_web
 from pipeline.vault.settings import load_settings
 from pipeline.web.leads import searcher

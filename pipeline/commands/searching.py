@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from pipeline.commands.places import file_and_line, is_converted
+from pipeline.commands.places import file_and_line
 from pipeline.core.errors import BuildError, Halted, UsageError
 from pipeline.search import store
 from pipeline.search.finding import ENDED, coverage, find
 from pipeline.search.picking import Hit
 from pipeline.search.repeats import statements_in
 from pipeline.vault.choices import SEARCH_CHARS
+from pipeline.vault.formats import is_converted
 from pipeline.vault.layout import Vault, is_web
 
 T = TypeVar("T")

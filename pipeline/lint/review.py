@@ -11,7 +11,7 @@ from pipeline.link.linker import Linked
 from pipeline.link.topics import Topic
 from pipeline.lint.expected import Expected, Remark
 from pipeline.pages.page import Page
-from pipeline.vault.formats import BINARY, PLAIN, kind_of
+from pipeline.vault.formats import BINARY, is_converted, kind_of
 from pipeline.vault.layout import INDEX, RAW, SETTINGS, WIKI
 from pipeline.vault.settings import Settings
 
@@ -78,8 +78,7 @@ def gaps(linked: Linked) -> list[Topic]:
 
 
 def _line_in(path: str, line: int) -> int:
-    """The lines of converted text are not those of its file."""
-    return line if kind_of(path) in (*PLAIN, "code") else 1
+    return 1 if is_converted(path) else line
 
 
 def _dates(topic: Topic, linked: Linked) -> dict[str, int]:

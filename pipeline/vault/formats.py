@@ -36,5 +36,10 @@ def kind_of(path: str) -> str:
     return KINDS.get(suffix_of(path), "")
 
 
+def is_converted(source: str) -> bool:
+    """Whether its lines are those of the text made from it, as a PDF's are, and not the file's own."""
+    return kind_of(source) not in (*PLAIN, "code", "")
+
+
 def size_limit(path: str, of_text: int = MAX_SOURCE_BYTES) -> int:
     return MAX_DOCUMENT_BYTES if kind_of(path) in (*BINARY, "notebook") else of_text
