@@ -110,6 +110,7 @@ def test_only_scanned_pages_are_transcribed_and_they_are_marked(seeing, server):
     seeing.write("raw/paper.pdf", samples.pdf([line(ANVIL)], [SCAN.format(1)]))
     plan = seeing.build("--dry-run")
     assert plan["planned_calls"] == 1 and plan["planned_cost_usd"] > 0 and seeing.files(CONVERTED) == {}
+    assert plan["stale"] == [{"path": "raw/paper.pdf", "reason": "it has text that is not compiled yet"}]
     assert seeing.lint()["errors"] >= {"uncompiled-source"}
     seeing.build("--frozen", code=1)
     seeing.build()
