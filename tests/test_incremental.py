@@ -57,12 +57,31 @@ def test_a_known_hash_is_not_trusted_after_an_edit_that_keeps_the_size_and_the_t
     assert "wiki/sources/alone.md" in aged.build()["written"]
 
 
+@pytest.mark.parametrize("harm", [os.unlink, lambda file: os.truncate(file, 400)])
+def test_a_page_that_is_harmed_while_a_call_is_in_flight_is_restored_by_the_next_build(aged, server, harm):
+    page, before = aged.root / "wiki/sources/alone.md", aged.read("wiki/sources/alone.md")
+    time.sleep(0.05)
+    for reply in aged.files(".build-cache/replies/article").keys() - set(aged.holds("Easel")):
+        (aged.root / reply).unlink()
+    server.script = lambda seen: harm(page) if page.exists() else None
+    assert aged.build("--jobs", "1")["calls"]
+    aged.build()
+    assert page.read_text() == before
+
+
+def test_a_changed_letter_in_a_store_moves_no_page(aged):
+    aged.edit(".build-cache/local/link/names.json", "sources/alone.md", "sources/along.md")
+    aged.append("raw/alone.md", " The Easel has three legs.")
+    assert aged.build()["removed"] == []
+
+
 def test_a_source_whose_memo_is_damaged_is_read_again(built):
     before = search(built)
     for path in built.files(".build-cache/local/read") | built.files(".build-cache/local/search"):
         built.write(path, "")
     assert built.build()["calls"] == 0
     assert search(built) == before != []
+    assert all(built.files(".build-cache/local/read").values())
 
 
 def test_a_sources_warning_is_given_again_after_an_edit_elsewhere(offline):

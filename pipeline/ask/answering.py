@@ -9,7 +9,7 @@ from pipeline.ask.opening import index_text
 from pipeline.backends import OFFLINE_MODEL
 from pipeline.backends.line import Line
 from pipeline.core.errors import UsageError
-from pipeline.core.words import one_line, shorten
+from pipeline.core.phrasing import one_line, shorten
 from pipeline.model.asking import Findings, Query
 from pipeline.model.jobs import Answer
 from pipeline.search.finding import coverage

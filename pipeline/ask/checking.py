@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from pipeline.core.words import adds_figures, one_line, words
+from pipeline.core.phrasing import one_line
+from pipeline.core.words import adds_figures, words
 from pipeline.link.statements import MAX_STATEMENT_CHARS
 from pipeline.model.asking import QuotedStatement
 from pipeline.search.picking import Hit

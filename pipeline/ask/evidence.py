@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 
 from pipeline.ask.opening import open_text
-from pipeline.core.words import shorten
+from pipeline.core.phrasing import shorten
 from pipeline.model.asking import ShownPassage
 from pipeline.search.finding import choose, find
 from pipeline.search.picking import Hit

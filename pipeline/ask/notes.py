@@ -4,8 +4,9 @@ from datetime import datetime
 
 from pipeline.core.errors import UsageError
 from pipeline.core.markup import plain
+from pipeline.core.phrasing import shorten
 from pipeline.core.secrets import has_unclosed_private, redact
-from pipeline.core.words import WORD, sentences, shorten
+from pipeline.core.words import WORD, sentences
 from pipeline.pages import safe
 from pipeline.pages.names import slug
 from pipeline.pages.page import dump

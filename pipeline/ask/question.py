@@ -1,8 +1,9 @@
 """Check a question that the user has typed."""
 
 from pipeline.core.errors import UsageError
+from pipeline.core.phrasing import one_line
 from pipeline.core.secrets import redact
-from pipeline.core.words import WORD, one_line
+from pipeline.core.words import WORD
 
 MAX_QUESTION_CHARS = 1_500
 

@@ -9,8 +9,8 @@ from pipeline.build.batches import Batches, Outcomes, is_due
 from pipeline.build.estimates import Estimates
 from pipeline.build.report import Report
 from pipeline.build.steps import Step, Wave, Waves
+from pipeline.core.phrasing import count
 from pipeline.core.secrets import redact
-from pipeline.core.words import count
 from pipeline.model.backend import CallFailed
 from pipeline.model.cache import Entry, key_of
 from pipeline.model.caller import Caller

@@ -9,8 +9,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
 from pipeline.build.batch_records import Batch, is_lapsed, recorded_batches, save_batch
+from pipeline.core.phrasing import count
 from pipeline.core.secrets import redact
-from pipeline.core.words import count
 from pipeline.model.backend import CallFailed, Response, Usage
 from pipeline.model.caller import Caller, checked, too_large
 from pipeline.model.ledger import Row

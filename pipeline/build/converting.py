@@ -6,7 +6,7 @@ from functools import partial
 from pipeline.backends import backend_of, can_see
 from pipeline.build.session import Session
 from pipeline.build.steps import Step, Wave, Waves
-from pipeline.core.words import count, shorten
+from pipeline.core.phrasing import count, shorten
 from pipeline.model.jobs import together
 from pipeline.model.requests import Picture
 from pipeline.read.convert import convert, pictures

@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from pipeline.link.recall import key_of
+from pipeline.core.digests import digest_texts
 from pipeline.vault.layout import LOCAL, Vault
 from pipeline.vault.stores import code_digest
 
@@ -27,7 +27,7 @@ class Memos(Generic[T]):
         self._present = set(vault.files(self._folder))
 
     def path(self, *inputs: str) -> str:
-        return f"{self._folder}/{key_of(code_digest(), *inputs)}.json"
+        return f"{self._folder}/{digest_texts(code_digest(), *inputs)}.json"
 
     def has(self, path: str) -> bool:
         return path in self._present

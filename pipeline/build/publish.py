@@ -7,7 +7,7 @@ from functools import partial
 from pipeline.build.lock import locked
 from pipeline.build.session import Session
 from pipeline.build.steps import Step, Wave, Waves
-from pipeline.core.words import count
+from pipeline.core.phrasing import count
 from pipeline.index.log import extend_log
 from pipeline.pages.page import Page
 from pipeline.pages.shelf import Change

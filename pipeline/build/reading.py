@@ -10,8 +10,8 @@ from pipeline.build.session import Session
 from pipeline.build.steps import Step, Wave, Waves
 from pipeline.core.digests import digest_bytes
 from pipeline.core.errors import BuildError
+from pipeline.core.phrasing import count
 from pipeline.core.records import Source
-from pipeline.core.words import count
 from pipeline.read.converted import key_for
 from pipeline.read.decoding import Skipped, Unreadable, reason_for
 from pipeline.read.document import Document
@@ -23,6 +23,7 @@ from pipeline.vault.stores import load_store, save_store
 
 _MAX_NOTE_BYTES = 100_000
 _WARNINGS = f"{LOCAL}/link/warnings.json"
+"""In a folder that `gc` clears, and that holds no memos."""
 
 
 class _Sources(Mapping[str, Source]):
@@ -54,34 +55,23 @@ class Reading:
         self.unreadable: dict[str, str] = {}
         self._warnings: dict[str, Sequence[str]] = {}
         """By that name, so that they can be given again without loading the record."""
+        self._origins: dict[str, bytes] = {}
 
     def run(self) -> Waves[None]:
         session = self._session
-        memos = self._memos = Memos(session.vault, "read", Source)
-        paths, known, rules = self._find(), load_store(session.vault, _WARNINGS), str(self._rules)
-        notes = {
-            path.removesuffix(ORIGIN_SUFFIX): self._note_of_origin(path)
-            for path in paths
-            if path.endswith(ORIGIN_SUFFIX)
-        }
+        self._memos, self._warned = Memos(session.vault, "read", Source), load_store(session.vault, _WARNINGS)
+        paths = self._find()
+        notes = (path for path in paths if path.endswith(ORIGIN_SUFFIX))
+        self._origins = {note.removesuffix(ORIGIN_SUFFIX): self._note_of_origin(note) for note in notes}
         steps, keys = [], {}
 
-        def is_known(path: str, content: str, read: Callable[[], Source]) -> bool:
-            memo = self.read_from[path] = memos.path(path, content, digest_bytes(notes.get(path, b"")), rules)
-            if is_there := memo in known and memos.has(memo):
-                self._warnings[memo] = known[memo]
-                self.sources.loaders[path] = partial(self._recall, memo, read, notes.get(path))
-            return is_there
-
         def plan(path: str, content: str, read: Callable[[], Source]) -> None:
-            if not is_known(path, content, read):
-                steps.append(
-                    Step(path, partial(self._read_one, path, read, notes.get(path)), (path,), (self.read_from[path],))
-                )
+            if not self._take_up(path, content, read):
+                steps.append(Step(path, partial(self._read_one, path, read), (path,), (self.read_from[path],)))
 
         for path in (path for path in paths if not path.endswith((ANSWER_SUFFIX, ORIGIN_SUFFIX))):
             is_plain = kind_of(path) in PLAIN
-            if is_plain and is_known(path, session.before.content(path), partial(self._read_again, path)):
+            if is_plain and self._take_up(path, session.before.hash_of(path), partial(self._read_again, path)):
                 continue
             if (data := self._load(path)) is None:
                 continue
@@ -99,8 +89,18 @@ class Reading:
             for warning in self._warnings[self.read_from[path]]:
                 session.warn_of_source(f"{path}: {warning}")
         if session.mode.writes:
-            memos.keep_only(self.read_from.values())
+            self._memos.keep_only(self.read_from.values())
             save_store(session.vault, _WARNINGS, self._warnings)
+
+    def _take_up(self, path: str, content: str, read: Callable[[], Source]) -> bool:
+        """Name the source's memo, and use it if there is one. `read` is for when that turns out to be damaged."""
+        origin = digest_bytes(self._origins.get(path, b""))
+        memo = self.read_from[path] = self._memos.path(path, content, origin, str(self._rules))
+        if memo not in self._warned or not self._memos.has(memo):
+            return False
+        self._warnings[memo] = self._warned[memo]
+        self.sources.loaders[path] = lambda: self._memos.load(memo) or self._saved(self._with_origin(read()))
+        return True
 
     def _find(self) -> list[str]:
         found = self._session.before.sources()
@@ -135,25 +135,27 @@ class Reading:
             raise Skipped(f"{error}, and its {unread}" if unread else str(error)) from error
         return replace(source, warnings=(*source.warnings, unread)) if unread else source
 
-    def _read_one(self, path: str, read: Callable[[], Source], note: bytes | None) -> None:
+    def _read_one(self, path: str, read: Callable[[], Source]) -> None:
         try:
-            source = with_origin(read(), note) if note else read()
+            source = self._with_origin(read())
         except Exception as error:  # whatever a parser makes of one file, the others must build
             self._note(path, error)
-            return
-        memo = self.read_from[path]
-        self._warnings[memo], self.sources.loaders[path] = source.warnings, lambda: source
-        if self._session.mode.writes:
-            self._memos.save(memo, source)
-
-    def _recall(self, memo: str, read: Callable[[], Source], note: bytes | None) -> Source:
-        return self._memos.load(memo) or (with_origin(read(), note) if note else read())
+        else:
+            self._warnings[self.read_from[path]] = self._saved(source).warnings
+            self.sources.loaders[path] = lambda: source
 
     def _read_again(self, path: str) -> Source:
-        """For a memo that turns out to be damaged."""
-        if digest_bytes(data := self._session.vault.read_bytes(path)) != self._session.before.content(path):
-            raise BuildError(f"{path} changed during the build. Build again.")
+        if digest_bytes(data := self._session.vault.read_bytes(path)) != self._session.before.hash_of(path):
+            raise BuildError(f"{path} changed while it was in use. Run the command again.")
         return read_source(path, data, *self._rules)
+
+    def _with_origin(self, source: Source) -> Source:
+        return with_origin(source, note) if (note := self._origins.get(source.path)) else source
+
+    def _saved(self, source: Source) -> Source:
+        if self._session.mode.writes:
+            self._memos.save(self.read_from[source.path], source)
+        return source
 
     def _note(self, path: str, error: Exception) -> None:
         if isinstance(error, Skipped):

@@ -4,8 +4,8 @@ import os
 from collections.abc import Mapping, Sequence
 
 from pipeline.build.session import Session
-from pipeline.core.digests import digest
-from pipeline.link.recall import Recall, key_of
+from pipeline.core.digests import digest, digest_texts
+from pipeline.link.recall import Recall
 from pipeline.model.requests import REQUESTS
 from pipeline.summarize.summaries import Summarized
 from pipeline.vault.layout import LOCAL
@@ -27,7 +27,9 @@ class Recalling:
 
     def recall(self, sources: Sequence[Summarized], memos: Mapping[str, str], *, afresh: bool) -> Recall:
         """`memos` has a name for each source that changes with its text and with the prompts that read it."""
-        marks = {s.path: key_of(memos[s.path], *s.entries) if all(s.entries) else os.urandom(8).hex() for s in sources}
+        marks = {
+            s.path: digest_texts(memos[s.path], *s.entries) if all(s.entries) else os.urandom(8).hex() for s in sources
+        }
         return Recall(marks, {} if afresh else self._earlier, self._session.answers.still_hold)
 
     def save(self, recall: Recall) -> None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any
 
-from pipeline.core.words import count
+from pipeline.core.phrasing import count
 
 _NAMED_PER_REASON = 5
 

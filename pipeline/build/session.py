@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 
 from pipeline.backends import Backends, build_backends, engines_for
 from pipeline.build.answers import Answers, OnMiss
@@ -30,7 +31,7 @@ from pipeline.pages.shelf import Shelf
 from pipeline.vault.choices import TARGETS, Target
 from pipeline.vault.finding import folder_path
 from pipeline.vault.fingerprint import Census
-from pipeline.vault.layout import CACHE, NAMES, REPLIES, WIKI, Vault
+from pipeline.vault.layout import CACHE, LOG, NAMES, REPLIES, WIKI, Vault
 from pipeline.vault.settings import Settings, load_settings
 
 _COUNTS = ("cached", "sources", "pages", "claims", "dropped_claims")
@@ -83,8 +84,7 @@ class Session:
             self._held.enter_context(locked(self.vault, self.progress.say, self.interrupted))
         # Only now: while this build waited, another may have added to the cache and to the day's spend.
         self.before = Census(self.vault)
-        self.after = Census(self.vault, self.before)
-        """The files as the stages find them, and as they leave them: ask `after` only for a folder that is done."""
+        """The files as the stages find them."""
         self._inputs = self.before.inputs_digest()
         self.prompts = Prompts(self.vault, engines_for(self.settings))
         for warning in self.prompts.warnings:
@@ -92,8 +92,8 @@ class Session:
         self.settled = resume and self._resume_last_build()
         if self.settled:
             return
-        self.cache = ReplyCache(self.vault, self.warn, states=self.before.files(REPLIES))
-        self.names = NameRecords(self.vault, self.shelf.is_users, self.before.files(NAMES))
+        self.cache = ReplyCache(self.vault, self.warn, states=self.before.states(REPLIES))
+        self.names = NameRecords(self.vault, self.shelf.is_users, self.before.states(NAMES))
         backends, budget = Backends(self.settings, self.warn), Budget(self.vault, self.settings, self.warn)
         self.caller = Caller(backends, self.cache, budget, prompts=self.prompts)
         estimates = Estimates(self.caller, self.report, batch=self._batch)
@@ -131,6 +131,12 @@ class Session:
             self.progress.say(f"error: {self.error}")
         elif self.interrupted.is_set():
             self.progress.say("Interrupted. The replies so far are cached, and the next build goes on from there.")
+
+    @cached_property
+    def after(self) -> Census:
+        """The files as the stages leave them. Not to be asked for until they have written all."""
+        stored = [*self.cache.written, *self.names.written] if self.caller else []
+        return self.before.again((WIKI, REPLIES, NAMES), [LOG, *self.report.written, *self.report.removed, *stored])
 
     def summary(self) -> str:
         return printable(self.report.summary() + (f"\n{self.verdict.as_text()}" if self.verdict else ""))

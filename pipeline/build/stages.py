@@ -83,6 +83,7 @@ class Stages:
         self._linked = yield from session.answers.run("link", plan, on_miss)
         saved = load_answers(session.vault, session.warn_of_source)
         self._answers, self._lapsed = revive(saved, self._reading.sources, self._linked, session.shelf)
+        session.before.states(WIKI)  # before any page is judged, so that a later change shows in the next build
         job = refresh_pages(
             self._linked,
             session.names,
@@ -92,7 +93,7 @@ class Stages:
             session.shelf.bytes_at,
             self._limit,
             traced=self._is_deep or session.mode.thorough,
-            hash_on_disk=session.before.content if session.vault.only is None else None,
+            hash_on_disk=session.before.hash_of if session.vault.only is None else None,
         )
         pages = yield from session.answers.run("link", job, on_miss)
         self._pages, session.statements = pages.made + pages.kept, pages.statements

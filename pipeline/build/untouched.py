@@ -38,7 +38,7 @@ def take_mark(vault: Vault, folders: Iterable[str], census: Census | None = None
     """
     if os.name == "nt":  # there, ctime is the time of creation, and a program can restore all the rest
         return ""
-    places = list(_survey(vault, folders, census.files if census else vault.states))
+    places = list(_survey(vault, folders, (census or vault).states))
     vault.write(_CLOCK, "")
     # A file that was written in this very tick of the file system's clock can change again within it.
     latest = max(max(states.values(), default=(0,))[0] for states in places[:-1])

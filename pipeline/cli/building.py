@@ -5,7 +5,7 @@ import json
 
 from pipeline.cli.options import Command, say, with_json, within
 from pipeline.core.errors import printable, suggest
-from pipeline.core.words import count
+from pipeline.core.phrasing import count
 from pipeline.vault.choices import BACKENDS, MAX_JOBS, TARGETS
 from pipeline.vault.layout import SETTINGS, Vault
 

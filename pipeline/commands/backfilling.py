@@ -13,7 +13,7 @@ from pipeline.build.session import Session
 from pipeline.commands.building import build
 from pipeline.commands.searching import with_index
 from pipeline.core.errors import BuildError, UsageError
-from pipeline.core.words import count
+from pipeline.core.phrasing import count
 from pipeline.pages.questions import tick_question
 from pipeline.vault.layout import Vault
 from pipeline.vault.settings import Settings, load_settings

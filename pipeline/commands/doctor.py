@@ -11,8 +11,8 @@ from pipeline.backends import Backends, backend_of, build_backends
 from pipeline.backends.line import Line
 from pipeline.build.last_build import last_good_build
 from pipeline.core.errors import BuildError, describe
+from pipeline.core.phrasing import count
 from pipeline.core.scrubbing import scrub
-from pipeline.core.words import count
 from pipeline.memory.files import DAILY, read_json
 from pipeline.memory.health import Health, stuck
 from pipeline.memory.hooks import AS_MODULE, EVENTS, LOCAL_SETTINGS, binding_in, binding_of

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pipeline.build.report import dollars
 from pipeline.core.errors import BuildError, describe
-from pipeline.core.words import count
+from pipeline.core.phrasing import count
 from pipeline.memory.capturing import Capturer
 from pipeline.memory.files import is_path
 from pipeline.memory.health import Health

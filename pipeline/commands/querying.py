@@ -12,7 +12,7 @@ from pipeline.build.report import dollars
 from pipeline.commands import backfilling, saving
 from pipeline.commands.places import file_and_line
 from pipeline.commands.searching import search, with_index
-from pipeline.core.words import count, shorten
+from pipeline.core.phrasing import count, shorten
 from pipeline.pages.questions import add_question, tick_question
 from pipeline.vault.formats import is_converted
 from pipeline.vault.layout import QUESTIONS, Vault, is_web

@@ -7,7 +7,7 @@ from typing import Any
 
 from pipeline.build.batch_records import recorded_batches
 from pipeline.build.report import dollars
-from pipeline.core.words import count
+from pipeline.core.phrasing import count
 from pipeline.model.ledger import Row, rows_of
 from pipeline.model.stages import stage_named
 from pipeline.vault.layout import Vault

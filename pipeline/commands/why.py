@@ -9,7 +9,7 @@ from pipeline.commands.building import build
 from pipeline.commands.places import file_and_line
 from pipeline.core.errors import Halted, UsageError
 from pipeline.core.markup import plain
-from pipeline.core.words import shorten
+from pipeline.core.phrasing import shorten
 from pipeline.lint.checks import open_links
 from pipeline.lint.expected import Expected
 from pipeline.lint.footnotes import Citation, Citations

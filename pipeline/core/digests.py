@@ -11,5 +11,10 @@ def digest(*values: object, length: int = 32) -> str:
     return digest_bytes(_ENCODE(values).encode(), length)
 
 
+def digest_texts(*texts: str) -> str:
+    """Far quicker than `digest`. For what stays on this machine, so it is no part of the format."""
+    return hashlib.sha256("\0".join(texts).encode(errors="replace")).hexdigest()[:20]
+
+
 def digest_bytes(data: bytes, length: int = 32) -> str:
     return hashlib.sha256(data).hexdigest()[:length]

@@ -5,12 +5,14 @@ import unicodedata
 from bisect import bisect_right
 from dataclasses import dataclass
 from functools import lru_cache
+from operator import attrgetter
 from pathlib import PurePosixPath
 from typing import Literal
 
 ClaimKind = Literal["fact", "decision", "lesson", "preference", "proposal", "task", "snippet"]
 Aspect = Literal["overview", "mechanism", "usage", "tradeoffs", "history"]
 TopicKind = Literal["concept", "entity"]
+TOPIC_KINDS: tuple[TopicKind, ...] = ("concept", "entity")
 
 _RETIRED = re.compile(r"\W*(rejected|withdrawn|superseded|replaced|obsolete|deprecated|abandoned|deferred)", re.I)
 CODE_TRAIL = " (source code)"
@@ -145,3 +147,7 @@ class Claim:
     def order(self) -> tuple[str, str, str, tuple[int, int], str]:
         """Oldest first, then as written. No path takes part, so a rename reorders no request."""
         return self.date, self.time, self.document, self.position, self.id
+
+
+oldest_first = attrgetter("date", "time", "document", "position", "id", "status", "source")
+"""A sort key: a claim's `order`, and then what tells its copies apart."""

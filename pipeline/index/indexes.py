@@ -6,8 +6,8 @@ from functools import cached_property, lru_cache
 from os.path import commonprefix
 
 from pipeline.core.digests import digest
+from pipeline.core.phrasing import shorten
 from pipeline.core.runs import Rank, cut_into_runs
-from pipeline.core.words import shorten
 from pipeline.pages import safe
 from pipeline.pages.names import Named, slug
 from pipeline.pages.page import Page

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 
 from pipeline.core.markup import plain
+from pipeline.core.phrasing import shorten
 from pipeline.core.records import Claim
-from pipeline.core.words import shorten
 from pipeline.link.linker import Linked
 from pipeline.link.topics import Topic
 from pipeline.pages import safe

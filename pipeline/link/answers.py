@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from pipeline.core.digests import digest
+from pipeline.core.phrasing import one_line, shorten
 from pipeline.core.records import Claim, Section, Source
 from pipeline.core.secrets import redact
-from pipeline.core.words import one_line, sentences, shorten, words
+from pipeline.core.words import sentences, words
 from pipeline.link.linker import Linked
 from pipeline.link.statements import Statement
 from pipeline.link.status import claim_status, stated_status

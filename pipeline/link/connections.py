@@ -34,10 +34,10 @@ def relating_claims(
     first_key = {topic: min(topic.keys) for topic in topics.topics if topic in with_page}
     for topic, key in first_key.items():
         for claim in topic.claims:
-            if len(claim.topics) > 1 and len(named := topics.of(claim)) > 1:
-                other = named[1] if named[0] is topic else named[0] if named[1] is topic else topic
+            if len(claim.topics) > 1 and len(ends := topics.of(claim)[:2]) == 2 and topic in ends:
+                other = ends[1] if ends[0] is topic else ends[0]
                 usable = claim.kind not in ("task", "snippet") and claim.id not in standing.ended_by
-                if usable and key < first_key.get(other, key):
+                if usable and other in first_key and key < first_key[other]:
                     pairs[topic, other].append(claim)
     return {ends: claims for ends, claims in pairs.items() if len({c.source for c in claims}) >= _MIN_SOURCES}
 

@@ -7,8 +7,9 @@ from itertools import groupby
 from urllib.parse import quote
 
 from pipeline.backends import is_offline
+from pipeline.core.phrasing import shorten
 from pipeline.core.records import Claim
-from pipeline.core.words import sentences, shorten
+from pipeline.core.words import sentences
 from pipeline.link.answers import LiveAnswer
 from pipeline.link.connections import Connection
 from pipeline.link.linker import Linked

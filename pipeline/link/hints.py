@@ -7,14 +7,13 @@ from dataclasses import replace
 from functools import cache
 
 from pipeline.core.markup import CODE, TAG, linked_notes
-from pipeline.core.records import Claim, Mention, TopicKind
+from pipeline.core.records import TOPIC_KINDS, Claim, Mention
 from pipeline.core.words import CJK, opens_with, singular, words
 from pipeline.link.spelling import name_key
 from pipeline.summarize.claims import MAX_NAME_CHARS
 from pipeline.summarize.summaries import Summarized
 
 _MAX_HINTS = 3
-_KINDS: tuple[TopicKind, ...] = ("concept", "entity")
 
 
 def with_hints(sources: Sequence[Summarized]) -> Sequence[Summarized]:
@@ -31,7 +30,7 @@ def with_hints(sources: Sequence[Summarized]) -> Sequence[Summarized]:
             return claim
         keys = {name_key(mention): mention for mention in claim.topics}
         for name in names:
-            one, other = (name_key(Mention(name, kind)) for kind in _KINDS)
+            one, other = (name_key(Mention(name, kind)) for kind in TOPIC_KINDS)
             if one not in keys and other not in keys and len(keys) < len(claim.topics) + _MAX_HINTS:
                 keys[one] = known().get(one) or known().get(other) or Mention(name, "concept")
         return replace(claim, topics=tuple(dict.fromkeys((*claim.topics, *keys.values()))))

@@ -6,9 +6,10 @@ may link to, are seen to in `refresh.py`.
 
 from collections.abc import Iterator, Sequence
 
+from pipeline.core.digests import digest_texts
 from pipeline.link.connections import Connection
 from pipeline.link.linker import Linked
-from pipeline.link.recall import Recall, key_of
+from pipeline.link.recall import Recall
 from pipeline.link.render import Vocabulary
 from pipeline.link.topics import Topic
 from pipeline.pages.names import Named
@@ -24,10 +25,10 @@ class PageKeys:
         self._linked, standing = linked, linked.standing
         self._unsettled = {*standing.ended_by, *standing.conflicts, *standing.unjudged}
         self._topics = {
-            t: key_of(named_mark(named), repr(sorted(vocabulary.phrases[t]))) for t, named in linked.pages.items()
+            t: digest_texts(named_mark(named), repr(sorted(vocabulary.phrases[t]))) for t, named in linked.pages.items()
         }
         self.sources = {
-            path: key_of(recall.marks.get(path, path), named_mark(named), *self._filing(source))
+            path: digest_texts(recall.marks.get(path, path), named_mark(named), *self._filing(source))
             for path, (source, named) in linked.sources.items()
         }
         """Of its own page, and of how its claims are cited and linked on any other."""
@@ -35,11 +36,11 @@ class PageKeys:
     def article(self, topic: Topic) -> str:
         """All of a topic's page but its connections. Its sources' keys say which claims it has, and what they name."""
         sources = map(self.sources.__getitem__, sorted(topic.sources))
-        return key_of(self._topics[topic], *topic.names, *sources, *self._standing(topic))
+        return digest_texts(self._topics[topic], *topic.names, *sources, *self._standing(topic))
 
     def connection(self, connection: Connection, named: Named) -> str:
         said = (f"{s.text}{[c.id + self.sources[c.source] for c in s.claims]}" for s in connection.statements)
-        return key_of(named_mark(named), connection.maker, *said, *(self._topics[end] for end in connection.ends))
+        return digest_texts(named_mark(named), connection.maker, *said, *(self._topics[end] for end in connection.ends))
 
     def _filing(self, source: Summarized) -> list[str]:
         """The pages of each of its claims."""
@@ -59,4 +60,4 @@ class PageKeys:
 
 
 def with_connections(article_key: str, connections: Sequence[Named]) -> str:
-    return key_of(article_key, *map(named_mark, connections))
+    return digest_texts(article_key, *map(named_mark, connections))

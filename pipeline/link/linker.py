@@ -83,7 +83,7 @@ def plan_pages(
 
 
 def write_pages(linked: Linked, records: NameRecords, limit: int = PART_CHARS) -> Job[None]:
-    """Fill in all the articles and the connections."""
+    """Fill in all the articles and the connections. A build takes `refresh_pages`; this stays as released."""
     yield from together(
         [write_articles(linked, linked.pages, limit), write_connections(linked, records, limit, Recall())]
     )

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from pipeline.core.digests import digest_bytes
+from pipeline.core.digests import digest_texts
 from pipeline.core.records import Claim
 from pipeline.model.jobs import Job
 
@@ -12,9 +12,7 @@ T = TypeVar("T")
 Memo = tuple[list[str], Any]
 """The cache entries that a result rests on, and the result as JSON."""
 
-
-def key_of(*parts: str) -> str:
-    return digest_bytes("\0".join(parts).encode(errors="replace"), 20)
+key_of = digest_texts  # its released name
 
 
 @dataclass
@@ -30,7 +28,7 @@ class Recall:
     """For the next build: what this one has used or made."""
 
     def key(self, kind: str, claims: Iterable[Claim], *more: str) -> str:
-        return key_of(kind, *[claim.id + self.marks.get(claim.source, claim.source) for claim in claims], *more)
+        return digest_texts(kind, *[claim.id + self.marks.get(claim.source, claim.source) for claim in claims], *more)
 
     def get(self, key: str) -> Memo | None:
         if (memo := self.earlier.get(key)) and self.holds(memo[0]):

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from pipeline.core.digests import digest_bytes
+from pipeline.core.digests import digest_bytes, digest_texts
 from pipeline.link.answers import LiveAnswer
 from pipeline.link.drafts import Draft
 from pipeline.link.keys import PageKeys, named_mark, with_connections
 from pipeline.link.linker import Linked, write_articles, write_connections
-from pipeline.link.recall import Memo, Recall, key_of
+from pipeline.link.recall import Memo, Recall
 from pipeline.link.render import Drafter, Vocabulary, backlinks, finish
 from pipeline.link.statements import Statement
 from pipeline.model.jobs import Job, together
@@ -75,7 +75,7 @@ def refresh_pages(
     yield from draft(drafter.pages.keys() - known.keys())
     links = {path: memo[1]["links"] for path, memo in known.items()} | {p: each.links for p, each in drafts.items()}
     unseen = backlinks(drafter.pages, links)
-    marks = {path: key_of(*map(named_mark, pages)) for path, pages in unseen.items()}
+    marks = {path: digest_texts(*map(named_mark, pages)) for path, pages in unseen.items()}
     yield from draft(path for path, memo in known.items() if memo[1]["backlinks"] != marks[path])
 
     result = Refreshed(statements={path: each.prose.said for path, each in drafts.items() if traced})

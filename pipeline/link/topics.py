@@ -4,19 +4,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations, compress
-from operator import attrgetter
 
-from pipeline.core.records import Claim, Mention, TopicKind
-from pipeline.link.recall import Recall, key_of
+from pipeline.core.digests import digest_texts
+from pipeline.core.records import TOPIC_KINDS, Claim, Mention, TopicKind, oldest_first
+from pipeline.link.recall import Recall
 from pipeline.link.spelling import doubtful_pairs, name_key, split_abbreviation
 from pipeline.model.jobs import Job, ask, together
 from pipeline.model.requests import CompareNames
 from pipeline.vault.layout import WIKI
 from pipeline.vault.settings import Topics as TopicSettings
-
-_KINDS: tuple[TopicKind, ...] = ("concept", "entity")
-_OLDEST_FIRST = attrgetter("date", "time", "document", "position", "id", "status", "source")
-"""A claim's `order`, and then what tells copies apart."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +61,7 @@ def gather_topics(
     spelled_apart = {name for names in settings.separate for name in names if _shares_key(name, names)}
 
     def keys_of(name: str) -> set[str]:
-        return {f"={name}"} if name in spelled_apart else {name_key(Mention(name, kind)) for kind in _KINDS}
+        return {f"={name}"} if name in spelled_apart else {name_key(Mention(name, kind)) for kind in TOPIC_KINDS}
 
     ignored = {key.casefold() for name in settings.ignore for key in keys_of(name)}
     keyed = {mention: f"={mention.name}" if mention.name in spelled_apart else name_key(mention) for mention in uses}
@@ -92,7 +88,7 @@ def gather_topics(
     for name in (name for names in synonyms for name in names):
         aliases[groups.root(min(keys_of(name)))].append(name)
     gathered: dict[str, list[Claim]] = defaultdict(list)
-    for claim in sorted(claims, key=_OLDEST_FIRST):
+    for claim in sorted(claims, key=oldest_first):
         for mention in claim.topics:
             if (found := roots.get((mention.name, mention.kind))) is not None:
                 gathered[found].append(claim)
@@ -123,7 +119,7 @@ def _join_doubtful(keyed: dict[Mention, str], groups: "_Groups", recall: Recall)
             pairs[min(short, *keys), max(short, *keys)] = True
     open_pairs = sorted(pair for pair in pairs if groups.may_join(*pair))
     requests = (CompareNames(shown[one], shown[other], pairs[one, other], about=WIKI) for one, other in open_pairs)
-    verdicts = yield from together(recall.job(key_of(repr(request)), _is_same(request)) for request in requests)
+    verdicts = yield from together(recall.job(digest_texts(repr(request)), _is_same(request)) for request in requests)
     for pair in compress(open_pairs, verdicts):
         groups.join(*pair)
 
@@ -139,7 +135,7 @@ def _topic(
     """`claims` come oldest first, and one that names the topic twice is there twice."""
     keys: dict[str, int] = defaultdict(int)
     names: dict[str, int] = defaultdict(int)
-    kinds = dict.fromkeys(_KINDS, 0)
+    kinds = dict.fromkeys(TOPIC_KINDS, 0)
     for mention, uses in mentions.items():
         name, short = split_abbreviation(mention.name)
         keys[keyed[mention]] += uses
@@ -155,7 +151,7 @@ def _topic(
         names=tuple(dict.fromkeys([title, *ranked] if title else ranked)),
         pinned=title is not None,
         kind=max(kinds, key=kinds.__getitem__),
-        claims=tuple(distinct if len(distinct) == len(claims) else sorted(distinct, key=_OLDEST_FIRST)),
+        claims=tuple(distinct if len(distinct) == len(claims) else sorted(distinct, key=oldest_first)),
         sources=frozenset([claim.source for claim in claims]),
     )
 

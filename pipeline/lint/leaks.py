@@ -11,7 +11,7 @@ from pipeline.vault.stores import FileFacts
 
 
 def secrets_in_cache(vault: Vault, census: Census | None = None) -> Iterator[Remark]:
-    files = census.files if census else vault.states
+    files = (census or vault).states
     lines = FileFacts(vault, f"{LOCAL}/lint/cache.json", partial(_secret_line, vault))
     found = [(path, line) for folder in CACHED for path, at in files(folder).items() if (line := lines.of(path, at))]
     lines.save()

@@ -5,8 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations, pairwise
 
+from pipeline.core.phrasing import count, shorten
 from pipeline.core.records import Claim, is_retired
-from pipeline.core.words import count, opens_with, shorten, singular
+from pipeline.core.words import opens_with, singular
 from pipeline.link.linker import Linked
 from pipeline.link.topics import Topic
 from pipeline.lint.expected import Expected, Remark

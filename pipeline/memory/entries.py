@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from itertools import islice
 
 from pipeline.core.markup import plain
+from pipeline.core.phrasing import shorten
 from pipeline.core.secrets import REDACTED, redact
-from pipeline.core.words import adds_figures, shorten, words
+from pipeline.core.words import adds_figures, words
 from pipeline.memory.logs import mark_line
 from pipeline.memory.stretches import Stretch
 from pipeline.model.capturing import Captured, Note, NoteKind

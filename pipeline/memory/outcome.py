@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from pipeline.core.words import count
+from pipeline.core.phrasing import count
 
 
 @dataclass

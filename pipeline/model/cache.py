@@ -38,6 +38,7 @@ class ReplyCache:
         self._by_subject: dict[str, list[str]] = defaultdict(list)
         self._damaged: set[str] = set()
         self._vouched: set[str] = set()
+        self.written: list[str] = []
         self.paths = sorted(filter(_NAME.search, self._states))
         for path in self.paths:
             self._by_key[path[_KEY]].append(path)
@@ -66,6 +67,7 @@ class ReplyCache:
         name = f"{call.key}-{call.subject}-{digest(entry, length=8)}"
         path = f"{self._folder}/{call.request.name}/{name[0]}/{name}.json"
         self._vault.write(path, json.dumps(entry, ensure_ascii=False, indent=1) + "\n")
+        self.written.append(path)
         self._damaged.discard(path)
         self._by_key[call.key] = sorted({path, *self._by_key[call.key]})
         self._by_subject[call.subject].append(path)

@@ -13,7 +13,7 @@ from pipeline.core.digests import digest
 from pipeline.vault.layout import LOCAL, NAMES, WIKI, State, Vault, numbered
 from pipeline.vault.stores import FileFacts
 
-_PATH = re.compile(rf"{WIKI}/(?:sources|concepts|entities|connections)/([^/]+)\.md")
+_PATH = re.compile(rf"{WIKI}/(?:sources|concepts|entities|connections)/[^/\\:.\s]+\.md")
 _RESERVED = re.compile(r"index|log|con|prn|aux|nul|(?:com|lpt)\d|agents|claude|readme")
 """Windows' device names, and file names that mean something to the wiki or to an agent."""
 _MAX_SLUG_CHARS = 60
@@ -91,9 +91,10 @@ class NameRecords:
         states = vault.states(NAMES) if states is None else states
         self.files = sorted(states)
         self.used: set[str] = set()
+        self.written: list[str] = []
         self._loaded = FileFacts(vault, f"{LOCAL}/link/names.json", self._load)
         known = (self._loaded.of(file, state) for file, state in states.items())
-        records = sorted(map(_Record._make, filter(None, known)))
+        records = sorted(record for record in map(_Record._make, filter(None, known)) if _PATH.fullmatch(record.path))
         self._reserved = {_folded(record.path) for record in records}
         self._latest = {key: record for record in records for key in record.keys}
 
@@ -121,7 +122,8 @@ class NameRecords:
     def save(self) -> None:
         while self._new:
             stored = self._new.pop()
-            self._vault.write(stored.record().file, json.dumps(vars(stored), ensure_ascii=False) + "\n")
+            self.written.append(file := stored.record().file)
+            self._vault.write(file, json.dumps(vars(stored), ensure_ascii=False) + "\n")
         self._loaded.save()
 
     def _settle(self, wish: Wish, keys: list[str], path: str) -> Named:
@@ -143,9 +145,10 @@ class NameRecords:
 
     def _load(self, file: str) -> _Record | None:
         """A damaged record is passed over: its page is named afresh."""
+        if not self._vault.is_file(file):
+            return None
         try:
             record = _STORED.validate_json(self._vault.read_bytes(file)).record()
         except ValidationError:
             return None
-        found = _PATH.fullmatch(record.path)
-        return record if found and not re.search(r"[\\:.\s]", found[1]) and record.file == file else None
+        return record if record.file == file else None

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from urllib.parse import quote
 
+from pipeline.core.phrasing import shorten
 from pipeline.core.records import Claim
-from pipeline.core.words import WORD, shorten, singular
+from pipeline.core.words import WORD, singular
 from pipeline.pages import safe
 from pipeline.pages.names import Named
 from pipeline.vault.layout import is_web

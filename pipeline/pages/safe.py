@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from pipeline.core.markup import CODE, MATHS, plain
-from pipeline.core.words import one_line
+from pipeline.core.phrasing import one_line
 
 _JOINER = "\u2060"
 """Invisible. It breaks a plugin's trigger inside code, where nothing can be escaped."""

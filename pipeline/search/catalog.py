@@ -10,13 +10,12 @@ from functools import partial
 from itertools import islice
 from pathlib import PurePosixPath
 
-from pipeline.core.digests import digest
+from pipeline.core.digests import digest, digest_texts
 from pipeline.core.errors import BuildError
 from pipeline.core.records import Claim, Section, Source
 from pipeline.core.words import Span
 from pipeline.link.answers import LiveAnswer
 from pipeline.link.linker import Linked
-from pipeline.link.recall import key_of
 from pipeline.link.status import claim_status, stated_status
 from pipeline.search import store
 from pipeline.search.passages import cut_passages
@@ -57,7 +56,7 @@ def source_entries(sources: Mapping[str, Source], marks: Mapping[str, str], link
         summarized, named = linked.sources[path]
         links = (claim.id + spelled[topic] for claim in summarized.claims for topic in linked.topics.of(claim))
         contested = map(file, filter(standing.is_contested, summarized.claims))
-        return key_of(marks[path], named.path, *links, *(f.claim.id + f.status + f.ended_by for f in contested))
+        return digest_texts(marks[path], named.path, *links, *(f.claim.id + f.status + f.ended_by for f in contested))
 
     return {path: (stamp(path), partial(insert, path)) for path in linked.sources}
 

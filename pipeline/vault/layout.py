@@ -3,9 +3,10 @@
 import errno
 import itertools
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import Path
 
 from pipeline.core.errors import UsageError
@@ -30,9 +31,10 @@ QUESTIONS = "questions.md"
 ANSWER_SUFFIX = ".answer.json"
 """Of a saved answer, which lies among the sources and is not one."""
 MAX_SOURCE_BYTES = 20_000_000
-State = tuple[int, int, int]
-"""What `stat` says of a file: when anything of it changed, when its bytes did, and its size."""
-_UNKNOWN: State = 0, 0, 0
+State = tuple[int, int, int, int]
+"""What `stat` says of a file: when anything of it changed, when its bytes did, its size and its inode."""
+_UNKNOWN: State = 0, 0, 0, 0
+_state_of: Callable[[os.stat_result], State] = attrgetter("st_ctime_ns", "st_mtime_ns", "st_size", "st_ino")
 
 
 def is_web(source: str) -> bool:
@@ -89,16 +91,13 @@ class Vault:
                     ahead.append(f"{prefix}{name}/")
                     continue
                 try:
-                    stat = entry.stat()
+                    found[prefix + name] = _state_of(entry.stat())
                 except OSError:  # a link that leads nowhere
                     found[prefix + name] = _UNKNOWN
-                else:
-                    found[prefix + name] = stat.st_ctime_ns, stat.st_mtime_ns, stat.st_size
         return found if self.only is None else {path: found[path] for path in found if path in self.only}
 
     def state(self, path: str) -> State:
-        stat = self.stat(path)
-        return stat.st_ctime_ns, stat.st_mtime_ns, stat.st_size
+        return _state_of(self.stat(path))
 
     def read_bytes(self, path: str) -> bytes:
         """This, `is_file` and `stat` go round pathlib, which takes longer than the reading when there are thousands."""

@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, Generic, TypeVar
+from zlib import crc32
 
 import pipeline
 from pipeline.core.digests import digest_bytes
@@ -25,14 +26,22 @@ def code_digest() -> str:
 
 def load_store(vault: Vault, path: str) -> dict[str, Any]:
     """Local state that is missing, damaged, or from other code is simply empty."""
-    with suppress(OSError, ValueError, TypeError, KeyError):
-        return dict(json.loads(vault.read_bytes(path))[code_digest()])
+    with suppress(OSError, ValueError, TypeError):
+        opening, _, rest = vault.read_bytes(path).partition(b",")
+        if opening == _seal(rest):
+            return dict(json.loads(rest[:-1]))
     return {}
 
 
 def save_store(vault: Vault, path: str, values: dict[str, Any]) -> None:
+    """As a JSON pair: a seal, and the values."""
+    rest = json.dumps(values, separators=(",", ":"), check_circular=False).encode() + b"]"
     with suppress(OSError):  # a read-only checkout can still be linted
-        vault.write(path, json.dumps({code_digest(): values}, separators=(",", ":"), check_circular=False))
+        vault.write(path, b",".join([_seal(rest), rest]))
+
+
+def _seal(rest: bytes) -> bytes:
+    return f'["{code_digest()} {crc32(rest)}"'.encode()
 
 
 class FileFacts(Generic[T]):
@@ -47,7 +56,7 @@ class FileFacts(Generic[T]):
 
     def of(self, path: str, state: State) -> T:
         known = self._known.get(path)
-        if not known or known[0] != state[0] or known[1] != state[1] or known[2] != state[2]:
+        if not known or tuple(known[:-1]) != state:
             is_settled = max(state[:2]) < time.time_ns() - COARSEST_CLOCK_NS
             learnt = self._learn(path)
             if not is_settled:
@@ -55,7 +64,7 @@ class FileFacts(Generic[T]):
             known = self._known[path] = [*state, learnt]
             self._has_news = True
         self._asked[path] = known
-        return known[3]  # type: ignore[no-any-return]
+        return known[-1]  # type: ignore[no-any-return]
 
     def save(self) -> None:
         """Of the files that were asked about."""

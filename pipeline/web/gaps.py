@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from pipeline.core.digests import digest
-from pipeline.core.words import shorten
+from pipeline.core.phrasing import shorten
 from pipeline.pages.questions import open_questions
 from pipeline.search import store
 from pipeline.search.finding import find

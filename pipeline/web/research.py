@@ -11,8 +11,9 @@ from pydantic import TypeAdapter, ValidationError
 from pipeline.backends.line import Line
 from pipeline.core.digests import digest
 from pipeline.core.errors import BuildError
+from pipeline.core.phrasing import shorten
 from pipeline.core.secrets import redact
-from pipeline.core.words import shorten, terms, words
+from pipeline.core.words import terms, words
 from pipeline.model.asking import JudgePage
 from pipeline.model.searching import PAGE_TOKENS, WebPage
 from pipeline.pages import safe
