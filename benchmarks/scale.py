@@ -42,7 +42,7 @@ def main():
     parser.add_argument("--plot", type=Path, help="a PNG file for cost against size")
     options = parser.parse_args()
     if options.only in (None, "cost"):
-        medians = edit_cost.report(options.folder, SIZES, "anthropic", edits=20)
+        medians = edit_cost.report(options.folder, SIZES, "anthropic", edits=40)
         if options.plot:
             plot(medians, options.plot)
     for name, module in OTHERS.items():

@@ -69,6 +69,13 @@ def test_a_page_that_is_harmed_while_a_call_is_in_flight_is_restored_by_the_next
     assert page.read_text() == before
 
 
+def test_the_search_index_is_written_while_the_articles_are(filled, server):
+    index, seen_with = filled.root / ".build-cache/local/search/index.sqlite", {}
+    server.script = lambda seen: seen_with.update({seen.kind: index.exists()})
+    filled.build("--jobs", "1")
+    assert (seen_with["extract"], seen_with["article"]) == (False, True)
+
+
 def test_a_changed_letter_in_a_store_moves_no_page(aged):
     aged.edit(".build-cache/local/link/names.json", "sources/alone.md", "sources/along.md")
     aged.append("raw/alone.md", " The Easel has three legs.")

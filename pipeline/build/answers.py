@@ -1,7 +1,7 @@
 """Drive a stage's job, answering its requests from the cache and from calls."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any, Literal, TypeVar
 
@@ -40,8 +40,11 @@ class Answers:
         self.owed: dict[str, str] = {}
         """The files that wait for a reply, and why it is not in the cache."""
 
-    def run(self, stage: str, job: Job[T], on_miss: OnMiss) -> Waves[T]:
-        """Each time the job needs replies that the cache lacks, their calls are one wave."""
+    def run(self, stage: str, job: Job[T], on_miss: OnMiss, meanwhile: Sequence[Step] = ()) -> Waves[T]:
+        """Each time the job needs replies that the cache lacks, their calls are one wave.
+
+        `meanwhile` is work that joins the first such wave, if there is one, to be done while the calls are awaited.
+        """
         answers: Any = None
         while True:
             try:
@@ -57,7 +60,8 @@ class Answers:
             reasons = dict.fromkeys(missing, "a reply is not in the cache; build without --frozen, and commit it")
             self._missed.update(missing)
             if on_miss == "call" and missing and not self._caller.stop_reason:
-                yield from self._obtain(stage, missing, reasons)
+                yield from self._obtain(stage, missing, reasons, meanwhile)
+                meanwhile = ()
                 found |= {key: self._cache.get(key) for key in missing}
             elif on_miss == "call":
                 reasons = dict.fromkeys(missing, self._caller.stop_reason)
@@ -90,7 +94,9 @@ class Answers:
             self._report.cached += key_of(entry) not in self._missed
             self.used.add(entry)
 
-    def _obtain(self, stage: str, calls: dict[str, Call], reasons: dict[str, str]) -> Waves[None]:
+    def _obtain(
+        self, stage: str, calls: dict[str, Call], reasons: dict[str, str], meanwhile: Sequence[Step]
+    ) -> Waves[None]:
         """Get replies into the cache, and put in `reasons` why any did not come."""
         caller, batches, failures = self._caller, self._batches, Outcomes()
         if batches and (batched := batches.takes(calls)):
@@ -115,7 +121,7 @@ class Answers:
             Step(f"{call.request.name}-{call.key}", partial(make, call), self._prompts.files_of(call.request))
             for call in calls.values()
         ]
-        yield Wave(_label(stage, calls.values()), steps)
+        yield Wave(_label(stage, calls.values()), [*meanwhile, *steps] if steps else [])
 
     def _stand_in(self, call: Call) -> Answer[Any] | None:
         """So that a mistyped model name, or an outage after a change of prompt, does not empty the wiki."""

@@ -1,7 +1,9 @@
 """The stages as straight-line code that yields its stale work in waves."""
 
 import time
+from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property, partial
 
 from pipeline.build.memo import Memos
 from pipeline.build.publish import publish
@@ -9,7 +11,7 @@ from pipeline.build.reading import Reading
 from pipeline.build.recalling import Recalling
 from pipeline.build.session import Session
 from pipeline.build.steps import Step, Wave, Waves
-from pipeline.core.errors import UsageError
+from pipeline.core.errors import BuildError, UsageError
 from pipeline.index.indexes import index_pages
 from pipeline.index.overview import overview_page
 from pipeline.link.answers import revive
@@ -25,7 +27,7 @@ from pipeline.model.requests import DEEP_REQUESTS, Extract, RollUp
 from pipeline.pages.page import Page
 from pipeline.pages.questions import open_questions
 from pipeline.search import store
-from pipeline.search.catalog import answer_entries, source_entries, update_index
+from pipeline.search.catalog import Entry, answer_entries, source_entries, update_index
 from pipeline.summarize.summaries import Summarized, summarize_source
 from pipeline.vault.layout import REPLIES, WIKI
 from pipeline.vault.saved_answers import load_answers
@@ -81,6 +83,7 @@ class Stages:
         self._recall = self._recalling.recall(self._summarized, self._memos, afresh=self._is_deep)
         plan = plan_pages(self._summarized, session.settings.topics, session.names, self._limit, self._recall)
         self._linked = yield from session.answers.run("link", plan, on_miss)
+        self._gaps = gaps(self._linked)
         saved = load_answers(session.vault, session.warn_of_source)
         self._answers, self._lapsed = revive(saved, self._reading.sources, self._linked, session.shelf)
         session.before.states(WIKI)  # before any page is judged, so that a later change shows in the next build
@@ -95,7 +98,7 @@ class Stages:
             traced=self._is_deep or session.mode.thorough,
             hash_on_disk=session.before.hash_of if session.vault.only is None else None,
         )
-        pages = yield from session.answers.run("link", job, on_miss)
+        pages = yield from session.answers.run("link", job, on_miss, [Step("search", self._catalog_early)])
         self._pages, session.statements = pages.made + pages.kept, pages.statements
         session.report.pages = len(self._pages)
         yield from publish(session, "link", ((page.path, page) for page in pages.made))
@@ -105,7 +108,6 @@ class Stages:
     def index(self) -> Waves[None]:
         session = self._session
         weights = {named.path: topic.weight for topic, named in self._linked.pages.items()}
-        self._gaps = gaps(self._linked)
         overview = self._overview()
         indexes = index_pages(self._pages, weights, session.style, overview)
         guides = [overview, *indexes] if overview else indexes
@@ -116,7 +118,7 @@ class Stages:
         )
 
         if session.mode.writes or session.mode.catalogs:
-            yield Wave("index: search", [Step("search", self._catalog)])
+            yield Wave("index: search", [Step("search", partial(self._catalog, by_build=session.mode.writes))])
         if session.mode.on_miss != "guess":
             yield from self._review(self._pages + indexes)
 
@@ -128,16 +130,18 @@ class Stages:
 
         yield Wave("lint", [Step("vault", check)])
 
-    def _catalog(self) -> None:
-        entries = source_entries(self._reading.sources, self._recall.marks, self._linked)
-        names, session = [gap.names[0] for gap in self._gaps], self._session
-        update_index(
-            session.vault,
-            entries | answer_entries(self._answers),
-            names,
-            by_build=session.mode.writes,
-            since=self._began,
-        )
+    def _catalog_early(self) -> None:
+        """Search needs no article, so its rows can be written while the articles are."""
+        with suppress(BuildError, OSError):  # `index` tries again, once the pages are safe
+            self._catalog(by_build=False)
+
+    def _catalog(self, *, by_build: bool) -> None:
+        names = [gap.names[0] for gap in self._gaps]
+        update_index(self._session.vault, self._entries, names, by_build=by_build, since=self._began)
+
+    @cached_property
+    def _entries(self) -> dict[str, Entry]:
+        return source_entries(self._reading.sources, self._recall.marks, self._linked) | answer_entries(self._answers)
 
     def _overview(self) -> Page | None:
         session = self._session

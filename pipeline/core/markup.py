@@ -24,6 +24,8 @@ _INLINE = re.compile(
     r"|\\(?P<escaped>[\\`*_\[\]#$<>|])"
     r"|(?<![\w*])(?P<mark>\*{1,3}|_|==)(?![\s*_])(?P<stressed>.{1,400}?)(?<![\s*])(?P=mark)(?![\w*])"
 )
+_MARKED = re.compile(r"[`\[<>\\*_=]")
+"""Text with none of these has no markup to take out."""
 _VERBATIM = rf"(?m)^[ \t>]*(?P<fence>```+|~~~+)(?s:.*?)(?:^[ \t>]*(?P=fence)|\Z)|{CODE}"
 _COMMENT = re.compile(_VERBATIM + r"|(?P<comment>(?s:%%(?:(?!%%).){0,5000}+%%(?!\w)|<!--.{0,5000}?-->))")
 _ANY_COMMENT = re.compile(_VERBATIM + r"|(?P<comment>(?s:%%(?:(?!%%).)*+%%(?![A-Za-z\d])|<!--(?:(?!<!--|-->).)*+-->))")
@@ -33,6 +35,8 @@ _TEXT_ROLES = {"ref", "doc", "term", "abbr", "dfn", "sub", "sup", "emphasis", "s
 
 def plain(text: str) -> str:
     """One line in which only code spans and maths are still marked."""
+    if not _MARKED.search(text):
+        return one_line(text)
     return one_line(_INLINE.sub(_unmark, one_line(re.sub(r"(?m)^[ \t]*(?:> ?)+(?=\s|[^\W\d]|$)", "", text))))
 
 

@@ -1,5 +1,8 @@
 """Where things are in a vault, and the one way a file is written there."""
 
+# With thousands of files, pathlib takes longer than the reading and writing.
+# ruff: noqa: PTH103, PTH105, PTH112, PTH113, PTH116, PTH123
+
 import errno
 import itertools
 import os
@@ -100,19 +103,18 @@ class Vault:
         return _state_of(self.stat(path))
 
     def read_bytes(self, path: str) -> bytes:
-        """This, `is_file` and `stat` go round pathlib, which takes longer than the reading when there are thousands."""
-        with open(f"{self.root}/{path}", "rb", buffering=0) as file:  # noqa: PTH123
+        with open(f"{self.root}/{path}", "rb", buffering=0) as file:
             return file.read()
 
     def is_file(self, path: str) -> bool:
-        return os.path.isfile(f"{self.root}/{path}")  # noqa: PTH113
+        return os.path.isfile(f"{self.root}/{path}")
 
     def holds(self, path: str) -> bool:
         """Whether the file is there, even if it is hidden or in a linked folder."""
         return (self.only is None or path in self.only) and self.is_file(path)
 
     def stat(self, path: str) -> os.stat_result:
-        return os.stat(f"{self.root}/{path}")  # noqa: PTH116
+        return os.stat(f"{self.root}/{path}")
 
     def read_text(self, path: str) -> str:
         """A file that the user maintains, such as the settings or a prompt."""
@@ -125,14 +127,17 @@ class Vault:
 
     def write(self, path: str, content: str | bytes) -> None:
         """Replace a file in one step, so that a killed build leaves the old file or the new one."""
-        target, scratch = self.root / path, self.root / SCRATCH / os.urandom(16).hex()
-        scratch.parent.mkdir(parents=True, exist_ok=True)
-        target.parent.mkdir(parents=True, exist_ok=True)
+        target, scratch = f"{self.root}/{path}", f"{self.root}/{SCRATCH}/{os.urandom(16).hex()}"
+        for folder in (scratch.rpartition("/")[0], target.rpartition("/")[0]):
+            if not os.path.isdir(folder):
+                os.makedirs(folder, exist_ok=True)
         try:
-            scratch.write_bytes(content.encode() if isinstance(content, str) else content)
-            scratch.replace(target)
-        finally:
-            scratch.unlink(missing_ok=True)
+            with open(scratch, "wb") as file:
+                file.write(content.encode() if isinstance(content, str) else content)
+            os.replace(scratch, target)
+        except BaseException:
+            Path(scratch).unlink(missing_ok=True)
+            raise
 
     def add(self, stem: str, suffix: str, content: str | bytes) -> str:
         """Write a new file, and return its path: `stem`, with a number if another file has that name."""
