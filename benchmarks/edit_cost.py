@@ -66,7 +66,7 @@ def changes(vault, edits):
         "Insert one under the header": (edits // 4, lambda text, new: text.replace("\n\n", f"\n\n{new}\n\n", 1)),
     }
     for name, (times, change) in kinds.items():
-        for number, path in enumerate(random.sample(sources, max(1, times))):
+        for number, path in enumerate(random.sample(sources, min(max(1, times), len(sources)))):
             # It names the source's subject, so that it reaches a topic.
             subject = re.search(r"(?im)^title: *\W?(.*\w)|\Z", vault.read(path))[1] or "The design"
             vault.write(path, change(vault.read(path), f"{subject} is now reviewed by {number + 2} maintainers."))
