@@ -23,7 +23,7 @@ from tests import corpus
 from tests.driver import REPOSITORY, Vault
 from tests.fake_server import FakeServer
 
-JOBS, RUNS, EDITS = 16, 7, 11
+JOBS, RUNS, EDITS, NO_OPS = 16, 7, 11, 21
 WIKIMAKE = [sys.executable, "-m", "pipeline"]
 BUILD = [*WIKIMAKE, "build", "--json", "--jobs", str(JOBS)]
 
@@ -68,7 +68,18 @@ def generate(vault, sources):
     return topics
 
 
-def ninja_no_op(vault, folder):
+def no_ops(vault, folder):
+    """The two take turns, so that a drift in the machine's speed falls on both."""
+    ninja = ninja_graph(vault, folder)
+    ours, theirs = zip(*((run(BUILD, vault.root).cpu, run(ninja, folder).cpu) for _ in range(NO_OPS)), strict=True)
+    return {
+        "No-op `wikimake build`: CPU": median(ours),
+        "No-op ninja: CPU": median(theirs),
+        "No-op against ninja": median(ours) / median(theirs),
+    }
+
+
+def ninja_graph(vault, folder):
     """An edge for each file that a build writes, from the sources, by way of the replies, to the pages."""
     ninja = shutil.which("ninja", path=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     sources, cache, pages = (
@@ -83,7 +94,7 @@ def ninja_no_op(vault, folder):
     (folder / "build.ninja").write_text("\n".join(["rule touch\n  command = touch $out", *edges, ""]))
     run([ninja], folder)
     assert "no work to do" in run([ninja], folder).out
-    return typical([ninja], folder)
+    return [ninja]
 
 
 def measure(folder, sources, server, delay):
@@ -101,11 +112,9 @@ def measure(folder, sources, server, delay):
         "Cold build: peak MB": round(cold.megabytes),
         "Cold build: wall time": cold.wall,
         "Cold build: wall time against the ideal": cold.wall / (report["calls"] * delay / JOBS) if delay else None,
-        "No-op `wikimake build`: CPU": typical(BUILD, vault.root),
-        "No-op ninja: CPU": ninja_no_op(vault, folder / "ninja"),
+        **no_ops(vault, folder / "ninja"),
     }
     print(f"So far, at {sources:,}: {figures}", file=sys.stderr, flush=True)
-    figures["No-op against ninja"] = figures["No-op `wikimake build`: CPU"] / figures["No-op ninja: CPU"]
     run([*WIKIMAKE, "lint"], vault.root)
     figures["No-op `doit`, which also lints: CPU"] = typical([sys.executable, "-m", "doit"], vault.root, runs=3)
     random, edits, undone = Random(1), [], []
