@@ -175,3 +175,19 @@ def test_a_new_source_folder_and_a_damaged_memo_are_seen(settled):
     settled.write("later/deep/c.md", "Quuxly is a cache that runs on disk.")
     settled.write(".build-cache/local/link/recall.json", "[1")
     assert settled.build()["sources"] == 2
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs symbolic links, and a listing there has no inodes")
+@pytest.mark.parametrize("descriptors", [True, False])
+def test_files_are_listed_alike_with_and_without_descriptors(tmp_path, monkeypatch, descriptors):
+    if not descriptors:
+        monkeypatch.setattr(os, "supports_fd", set())
+    vault = Vault(tmp_path)
+    for path in ("raw/a.md", "raw/deep/er/b.md", "raw/.hidden/c.md", "prompts"):
+        vault.write(path, "text")
+    (tmp_path / "raw/deep/link.md").symlink_to("../a.md")
+    (tmp_path / "raw/dead.md").symlink_to("nowhere")
+    readable = {path: vault.state(path) for path in ("raw/a.md", "raw/deep/er/b.md", "raw/deep/link.md")}
+    assert vault.states("raw") == readable | {"raw/dead.md": (0, 0, 0, 0)}
+    assert vault.states("prompts") == {"prompts/": (0, 0, 0, 0)}
+    assert vault.states("wiki") == {}

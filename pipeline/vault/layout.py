@@ -7,7 +7,7 @@ import errno
 import itertools
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from operator import attrgetter
 from pathlib import Path
@@ -82,21 +82,21 @@ class Vault:
         while ahead:
             prefix = ahead.pop()
             try:
-                entries = list(os.scandir(f"{self.root}/{prefix}"))
-            except OSError as error:
-                entries = []
-                if not isinstance(error, FileNotFoundError):
-                    found[prefix] = _UNKNOWN
-            for entry in entries:
-                if (name := entry.name)[0] == ".":
-                    continue
-                if entry.is_dir(follow_symlinks=False):
-                    ahead.append(f"{prefix}{name}/")
-                    continue
-                try:
-                    found[prefix + name] = _state_of(entry.stat())
-                except OSError:  # a link that leads nowhere
-                    found[prefix + name] = _UNKNOWN
+                with _entries(f"{self.root}/{prefix}") as entries:
+                    for entry in entries:
+                        if (name := entry.name)[0] == ".":
+                            continue
+                        if entry.is_dir(follow_symlinks=False):
+                            ahead.append(f"{prefix}{name}/")
+                            continue
+                        try:
+                            found[prefix + name] = _state_of(entry.stat())
+                        except OSError:  # a link that leads nowhere
+                            found[prefix + name] = _UNKNOWN
+            except FileNotFoundError:
+                pass
+            except OSError:
+                found[prefix] = _UNKNOWN
         return found if self.only is None else {path: found[path] for path in found if path in self.only}
 
     def state(self, path: str) -> State:
@@ -166,3 +166,13 @@ class Vault:
         for folder in {(self.root / path).parent for path in removed}:
             with suppress(OSError):  # it is not empty
                 folder.rmdir()
+
+
+@contextmanager
+def _entries(folder: str) -> Iterator[Iterator[os.DirEntry[str]]]:
+    """Through a descriptor where the system has them, so that `stat` need not walk each file's whole path."""
+    with ExitStack() as held:
+        place: int | str = folder
+        if os.scandir in os.supports_fd:
+            held.callback(os.close, place := os.open(folder, os.O_RDONLY))
+        yield held.enter_context(os.scandir(place))
