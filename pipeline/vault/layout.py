@@ -7,7 +7,7 @@ import errno
 import itertools
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from operator import attrgetter
 from pathlib import Path
@@ -82,17 +82,16 @@ class Vault:
         while ahead:
             prefix = ahead.pop()
             try:
-                with _entries(f"{self.root}/{prefix}") as entries:
-                    for entry in entries:
-                        if (name := entry.name)[0] == ".":
-                            continue
-                        if entry.is_dir(follow_symlinks=False):
-                            ahead.append(f"{prefix}{name}/")
-                            continue
-                        try:
-                            found[prefix + name] = _state_of(entry.stat())
-                        except OSError:  # a link that leads nowhere
-                            found[prefix + name] = _UNKNOWN
+                for entry in _entries(f"{self.root}/{prefix}"):
+                    if (name := entry.name)[0] == ".":
+                        continue
+                    if entry.is_dir(follow_symlinks=False):
+                        ahead.append(f"{prefix}{name}/")
+                        continue
+                    try:
+                        found[prefix + name] = _state_of(entry.stat())
+                    except OSError:  # a link that leads nowhere
+                        found[prefix + name] = _UNKNOWN
             except FileNotFoundError:
                 pass
             except OSError:
@@ -168,11 +167,10 @@ class Vault:
                 folder.rmdir()
 
 
-@contextmanager
-def _entries(folder: str) -> Iterator[Iterator[os.DirEntry[str]]]:
+def _entries(folder: str) -> Iterator[os.DirEntry[str]]:
     """Through a descriptor where the system has them, so that `stat` need not walk each file's whole path."""
     with ExitStack() as held:
         place: int | str = folder
         if os.scandir in os.supports_fd:
             held.callback(os.close, place := os.open(folder, os.O_RDONLY))
-        yield held.enter_context(os.scandir(place))
+        yield from held.enter_context(os.scandir(place))
