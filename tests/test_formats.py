@@ -8,6 +8,7 @@ import zlib
 import pytest
 from PIL import Image
 
+from pipeline.core.secrets import redact
 from pipeline.read import convert as converting
 from pipeline.read.convert import html, isolation, packed, pdf
 from pipeline.read.decoding import Skipped, Unreadable
@@ -424,3 +425,15 @@ def test_real_files_read_as_a_person_would_read_them():
     assert "consectetuer adipiscing elit" in text_of(paper) and "Nam feugiat lacus vel est." in text_of(paper)
     assert where(paper, "Copenhagen")[1] == "p. 3"
     assert where(duck, "Dabbling ducks feed")[0] == "Feeding" and not re.search("Main menu|Log in", text_of(duck))
+
+
+def test_each_kind_of_credential_is_redacted_when_it_stands_alone():
+    tail = "A1B2" * 9
+    starts = (
+        "sk- sk_live_ rk_test_ ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ npm_ hf_ glpat- pypi- xoxb- xapp- AKIA ASIA AIza"
+    )
+    leads = "Bearer |Authorization: Basic |hooks.slack.com/services/|passwd=|PassPhrase: |SECRET=|token=|api key: "
+    texts = [start + tail for start in (*starts.split(), *leads.split("|"))]
+    texts += f"SG.{tail[:22]}.{tail}{tail[:7]}", f"eyJ{tail}.eyJ{tail}.{tail}", f"ftp://me:{tail}@host"
+    texts += f"-----BEGIN PRIVATE KEY-----\n{tail}", f"<PRIVATE>{tail}"
+    assert [text for text in texts if tail[:22] in redact(text)] == []

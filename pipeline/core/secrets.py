@@ -5,55 +5,60 @@ import re
 REDACTED = "[redacted]"
 
 _PRIVATE = r"(?is)(?<!`)(?P<secret><private>.*?(?:(?P<closed></private>)|\Z))"
-_TOKENS = (
-    r"sk-(?:ant-|proj-)?(?=[\w-]*[\dA-Z])[\w-]{20,}",
-    r"[sr]k_(?:live|test)_\w{16,}",
-    r"(?:gh[pousr]|github_pat|npm|hf)_\w{30,}",
-    r"(?:glpat|pypi|xox[abeprs]|xapp)-(?=[\w-]*\d)[\w-]{18,}",
-    r"(?:AKIA|ASIA)[A-Z0-9]{16}",
-    r"AIza[\w-]{35}",
-    r"SG\.[\w-]{22}\.[\w-]{43}",
-    r"eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}",
-)
+_TOKENS = {
+    r"sk-(?:ant-|proj-)?(?=[\w-]*[\dA-Z])[\w-]{20,}": "sk-",
+    r"[sr]k_(?:live|test)_\w{16,}": "k_live_ k_test_",
+    r"(?:gh[pousr]|github_pat|npm|hf)_\w{30,}": "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ npm_ hf_",
+    r"(?:glpat|pypi|xox[abeprs]|xapp)-(?=[\w-]*\d)[\w-]{18,}": "glpat- pypi- xox xapp-",
+    r"(?:AKIA|ASIA)[A-Z0-9]{16}": "AKIA ASIA",
+    r"AIza[\w-]{35}": "AIza",
+    r"SG\.[\w-]{22}\.[\w-]{43}": "SG.",
+    r"eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}": "eyJ",
+}
+_TOKEN_SIGNS = tuple(set(" ".join(_TOKENS.values()).split()))
 # The `secret` group of each rule is taken out; the rest of its match only locates it.
-_RULES = [
-    re.compile(rule)
-    for rule in (
-        _PRIVATE,
+_RULES = (
+    (("<",), _PRIVATE),
+    (
+        ("-----BEGIN",),
         r"(?P<secret>-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----"
         r"(?:(?:[\w\s+/=:,\\>]|-(?!----)){0,16000}+-----END [A-Z ]+-----"
         r"|(?:(?:[\s>]|\\n)++[\w+/=]{20,}+)++))",
-        rf"(?<![\w-])(?P<secret>{'|'.join(_TOKENS)})",
-        r"://[^\s:/@]{0,100}:(?![$<{\[])(?P<secret>[^\s/]{1,200})@",
-        r"hooks\.slack\.com/services/(?P<secret>[\w/]{20,})",
-        r"(?:Bearer|Authorization: Basic) +(?P<secret>(?=[\w.~+/-]*[\d=])[\w.~+/=-]{16,})",
-    )
-]
-_ASSIGNMENT = re.compile(
+    ),
+    (_TOKEN_SIGNS, rf"(?<![\w-])(?P<secret>{'|'.join(_TOKENS)})"),
+    (("@",), r"://[^\s:/@]{0,100}:(?![$<{\[])(?P<secret>[^\s/]{1,200})@"),
+    (("hooks.slack",), r"hooks\.slack\.com/services/(?P<secret>[\w/]{20,})"),
+    (("Bearer", "Basic"), r"(?:Bearer|Authorization: Basic) +(?P<secret>(?=[\w.~+/-]*[\d=])[\w.~+/=-]{16,})"),
+)
+"""Each rule follows its signs, one of which is in every match. They are far quicker to look for."""
+_ASSIGNMENT = (
     r"(?i)(?:passw(?:or)?d|passphrase|secret|token|(?:api|access|secret|private|account)[_ -]?key)"
     r"[\"'*`]{0,2}(?:[ \t]{0,3}[:=][ \t*]{0,3}| is )[\"'`]?(?P<secret>[^\s\"'`,;&]{6,200}(?<![.]))"
 )
-_ASSIGNED = ("pass", "secret", "token", "key")
+_ASSIGNED = ("passw", "passphrase", "secret", "token", "key")
 """Every _ASSIGNMENT match contains one of these words."""
-_NAMED_TOKEN = re.compile(r"(?<=[ *][Tt]oken)(?:\**:\**| is) (?=[A-Z][A-Za-z]{1,11}-\d{1,4}(?![\w-]))")
+_NAMED_TOKEN = r"(?<=[ *][Tt]oken)(?:\**:\**| is) (?=[A-Z][A-Za-z]{1,11}-\d{1,4}(?![\w-]))"
 """Prose such as "a token: Layer-1". Not reported as a secret, but still redacted so that cache keys stay the same."""
-_REFERENCE = re.compile(r"[$<{%\[(*]|[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+\W*$|[\w.]+[(\[]|[A-Z]+(?:_[A-Z\d]+)+\W*$")
+_REFERENCE = r"[$<{%\[(*]|[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+\W*$|[\w.]+[(\[]|[A-Z]+(?:_[A-Z\d]+)+\W*$"
 
 
 def redact(text: str) -> str:
     """`text` with each secret replaced by a mark. Every line keeps its number."""
-    for rule in _RULES:
-        text = rule.sub(_blank, text)
-    folded = text.casefold()
-    if not any(word in folded for word in _ASSIGNED):  # far quicker than the rule
+    for signs, rule in _RULES:
+        if any(map(text.__contains__, signs)):
+            text = re.sub(rule, _blank, text)
+    if not any(map(text.casefold().__contains__, _ASSIGNED)):
         return text
-    return _ASSIGNMENT.sub(lambda found: _blank(found) if _is_literal(found) else found[0], text)
+    return re.sub(_ASSIGNMENT, lambda found: _blank(found) if _is_literal(found) else found[0], text)
 
 
 def secret_lines(text: str) -> list[int]:
     """The numbers of the lines that contain a credential. Closed <private> passages do not count."""
-    public = re.sub(_PRIVATE, lambda found: _blank(found) if found["closed"] else found[0], text)
-    public = _NAMED_TOKEN.sub(" ", re.sub("(?i)<private>", "", public))
+    public = text
+    if "<" in text:
+        public = re.sub(_PRIVATE, lambda found: _blank(found) if found["closed"] else found[0], text)
+        public = re.sub("(?i)<private>", "", public)
+    public = re.sub(_NAMED_TOKEN, " ", public) if "oken" in public else public
     if (redacted := redact(public)) == public:
         return []
     pairs = enumerate(zip(public.split("\n"), redacted.split("\n"), strict=True), 1)
@@ -61,13 +66,13 @@ def secret_lines(text: str) -> list[int]:
 
 
 def has_unclosed_private(text: str) -> bool:
-    return any(not found["closed"] for found in re.finditer(_PRIVATE, text))
+    return "<" in text and any(not found["closed"] for found in re.finditer(_PRIVATE, text))
 
 
 def _is_literal(found: re.Match[str]) -> bool:
     """Whether the matched value is a real credential, not prose or a reference like `apiKey: env.API_KEY`."""
     value, lead = found["secret"], found.string[found.start() : found.start("secret")]
-    if _REFERENCE.match(value):
+    if re.match(_REFERENCE, value):
         return False
     is_password = lead.lower().startswith("pass") and lead.endswith(("=", '"', "'"))
     return is_password or len(value) >= 24 or (bool(re.search(r"\d", value)) and bool(re.search(r"[A-Za-z]", value)))

@@ -31,14 +31,18 @@ def as_date(text: str) -> str:
 
 def numbers_in(text: str) -> set[str]:
     """The numbers in `text`, written in digits or English words, normalised."""
-    found = _digits(text) | {_SPELLED[word] for word in words(text) if word in _SPELLED}
-    pairs = ([_SPELLED.get(word.lower(), "") for word in pair] for pair in _COMPOUND.findall(text))
+    spelled = _SPELLED.keys() & words(text)
+    found = _digits(text) | {_SPELLED[word] for word in spelled}
+    compounds = _COMPOUND.findall(text) if any(word.endswith("ty") for word in spelled) else ()
+    pairs = ([_SPELLED.get(word.lower(), "") for word in pair] for pair in compounds)
     return found | {str(int(tens) + int(ones)) for tens, ones in pairs if tens and ones}
 
 
 def unfounded(text: str, evidence: str, names: Iterable[str] = (), day: str = "") -> set[str]:
     """The figures of `text` that `evidence` lacks, that are part of none of `names`, and that `day` does not imply."""
-    if not (extra := _digits(text)) or not (extra := extra - (known := numbers_in(evidence))):
+    if not (extra := _digits(text)) or extra <= _digits(evidence):
+        return set()
+    if not (extra := extra - (known := numbers_in(evidence))):
         return set()
     # A number in a name counts only within that name: DDR5 does not support "5 modules".
     for name in sorted(names, key=len, reverse=True):

@@ -175,9 +175,9 @@ def _card(source: Source, drafts: Sequence[DraftCard], is_judged: bool) -> Card:
     """Merge the sections' cards. Kind and area go by majority; author and date must appear in the first section."""
     first, header, opening = drafts[0], source.header, source.sections[0].text
     written = as_date(first.written)
-    is_stated = {written[:4], written[8:].lstrip("0")} - {""} <= numbers_in(opening)
     # A clipping's header has the date on which it was saved, so an earlier date in the text is better.
-    is_better = written and is_stated and (not header.date or written < header.date[: len(written)])
+    is_earlier = written and (not header.date or written < header.date[: len(written)])
+    is_better = is_earlier and {written[:4], written[8:].lstrip("0")} - {""} <= numbers_in(opening)
     areas = Counter(shorten(draft.area, 60) for draft in drafts if draft.area.strip())
     kinds = Counter(draft.kind for draft in drafts if draft.kind != "log")  # one log-like section does not make a log
     return Card(

@@ -19,7 +19,7 @@ from pipeline.vault.file_types import kind_of
 from pipeline.vault.layout import WIKI
 
 WIKILINK = re.compile(r"!?\[\[((?:[^\[\]\n]|\](?!\])){1,500})\]\]")
-_BLOCK_ID = re.compile(r"(?:^|\s)\^([A-Za-z0-9-]+)\s*$", re.M)
+_BLOCK_ID = re.compile(r"\^(?<!\S\^)([A-Za-z0-9-]+)\s*$", re.M)
 _HTML_ANCHOR = re.compile(r"<\w+ [^<>]*?\b(?:id|name)=[\"']([^\"'<>]+)")
 _EXTERNAL = re.compile(r"[A-Za-z][\w+.-]*:|//|www\.")
 
@@ -94,7 +94,8 @@ def _wikilink_rule(state: StateInline, silent: bool) -> bool:
 
 @cache
 def _parser() -> MarkdownIt:
-    parser = MarkdownIt("commonmark").enable("table")
+    parser = MarkdownIt("commonmark").enable("table").disable(["emphasis", "balance_pairs", "fragments_join"])
+    vars(parser)["normalizeLink"] = str.strip  # the default is slow, and encodes what `_target` decodes
     parser.use(footnote_plugin, inline=False, move_to_end=False, always_match_refs=True)
     parser.use(dollarmath_plugin, allow_space=False, allow_digits=False, double_inline=True)
     parser.inline.ruler.before("link", "wikilink", _wikilink_rule)

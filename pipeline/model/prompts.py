@@ -17,7 +17,7 @@ from pipeline.core.digests import digest, digest_bytes
 from pipeline.core.errors import UsageError, suggest
 from pipeline.model import format2_requests
 from pipeline.model.build_requests import DEEP_REQUESTS, REQUESTS, Request
-from pipeline.model.replies import schema_of
+from pipeline.model.replies import Reply, schema_of
 from pipeline.model.request_stages import stage_of
 from pipeline.model.rulebook import RULEBOOK, parse_rules
 from pipeline.vault.layout import PROMPTS, Vault
@@ -49,7 +49,12 @@ class Call:
 
     @property
     def chars(self) -> int:
-        return len(self.system) + len(self.user) + len(json.dumps(schema_of(self.request.shape)))
+        return len(self.system) + len(self.user) + _schema_chars(self.request.shape)
+
+
+@cache
+def _schema_chars(shape: type[Reply]) -> int:
+    return len(json.dumps(schema_of(shape)))
 
 
 def template_path(request: type[Request[Any]] | Request[Any]) -> str:

@@ -53,6 +53,7 @@ class SpendLog:
 
     def __init__(self, vault: Vault) -> None:
         self._file = vault.root / LEDGER
+        self._lock = FileLock(self._file.with_suffix(".lock"))
         self._read_to = 0
         self._counted: dict[str, float] = {}
         self._days: dict[str, float] = defaultdict(float)
@@ -60,9 +61,8 @@ class SpendLog:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Lock the ledger, so that two processes cannot both spend the last of a day's budget."""
-        self._file.parent.mkdir(parents=True, exist_ok=True)
         try:
-            with FileLock(self._file.with_suffix(".lock")).acquire(_LOCK_SECONDS, poll_interval=0.005):
+            with self._lock.acquire(_LOCK_SECONDS, poll_interval=0.005):
                 yield
         except Timeout as error:
             raise BuildError(f"Another wikimake process has locked {LEDGER} for a minute. Stop it.") from error

@@ -134,7 +134,7 @@ def _entries(front: str) -> Iterator[tuple[Any, Any, str]]:
     """Each key, its value and its YAML. Keys are parsed one by one, so that a typo in one loses no other."""
     for written in _KEY_START.split(front):
         try:
-            loaded = yaml.load(written, _LOADER)
+            loaded = yaml.load(written, _LOADER) if written else None
         except (yaml.YAMLError, ValueError):  # an impossible date is a ValueError
             loaded = written
         if isinstance(loaded, dict):

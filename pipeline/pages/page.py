@@ -4,7 +4,7 @@ import re
 import unicodedata
 from dataclasses import dataclass, field
 from datetime import date
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from pipeline.core.digests import digest, digest_bytes
@@ -115,7 +115,12 @@ def key_mark(key: object) -> str:
 
 def value_mark(key: str, value: object) -> str:
     """Hash of a value, prefixed with the key's mark to distinguish an edited value from a key that the user added."""
-    return key_mark(key) + digest("".join(str(value).split()), length=3)
+    return key_mark(key) + _text_mark(str(value))
+
+
+@lru_cache(maxsize=1 << 10)
+def _text_mark(text: str) -> str:
+    return digest("".join(text.split()), length=3)
 
 
 def _as_text(value: Value) -> Value:

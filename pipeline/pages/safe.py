@@ -20,6 +20,7 @@ _JOINER = "\u2060"
 _VERBATIM = re.compile(rf"(?P<code>{CODE})|{MATHS}")
 _UNSAFE_MATHS = re.compile(r"<|%%|\[\[|\[\^|\]\(|\]\[|!\[|\\(?:href|url|require|unicode|style|class|css|def|let|newc)")
 _SPECIAL = re.compile(r"[\\`*\[\]$~]|(?<![^\W_])_|_(?![^\W_])|(?<!\w)#(?=\S)|(?<=%)%|(?<==)=|(?<=:):|(?<=\s)\^")
+_MAY_BE_MARKUP = re.compile(r"[&<\\`*\[\]$~_#%=:^]")
 _NEEDS_CARE = re.compile(r"[^\w ,.;:!?'’“”()/…–-]|_|::|  |\A | \Z")
 """Text with no match needs no escaping."""
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
@@ -66,7 +67,7 @@ def _languages() -> frozenset[str]:
 def pieces(text: str) -> Iterator[tuple[str, bool]]:
     """Split text, as one line, into (piece, is_verbatim) pairs. Code spans and safe maths are verbatim."""
     text, at = _CONTROLS.sub("", one_line(text)), 0
-    for found in _VERBATIM.finditer(text):
+    for found in _VERBATIM.finditer(text) if "`" in text or "$" in text else ():
         if found["code"] or not _UNSAFE_MATHS.search(found[0]):
             yield text[at : found.start()], False
             yield _defused(found[0]), True
@@ -76,6 +77,8 @@ def pieces(text: str) -> Iterator[tuple[str, bool]]:
 
 def escape(text: str) -> str:
     """Escape all inline Markdown and HTML."""
+    if not _MAY_BE_MARKUP.search(text):
+        return text
     text = re.sub(r"&(?=#?\w+;)", "&amp;", text).replace("<", "&lt;")
     return _SPECIAL.sub(r"\\\g<0>", text)
 
@@ -90,6 +93,8 @@ def inline(text: str) -> str:
 
 def unescape(markdown: str) -> str:
     """The inverse of `inline`."""
+    if "\\" not in markdown and "&" not in markdown:
+        return markdown.replace(_JOINER, "")
     entities = {"&lt;": "<", "&amp;": "&"}
     escapes = rf"\\(?P<escaped>[^\w\n]|_)|&lt;|&amp;|{CODE}|{MATHS}"
     plain_text = re.sub(escapes, lambda found: found["escaped"] or entities.get(found[0], found[0]), markdown)
@@ -107,6 +112,7 @@ def heading(text: str) -> str:
     return f"{written} (from the sources)" if written.casefold() == "notes" else written
 
 
+@lru_cache(maxsize=1 << 10)
 def value(text: str) -> str:
     """Make text safe for front matter, which Obsidian and its plugins also scan for links and templates."""
     text = re.sub(r"<(?=[\w%/!?])", "‹", _CONTROLS.sub("", one_line(text)))
