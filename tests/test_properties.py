@@ -101,3 +101,8 @@ def test_an_aligned_quote_is_a_slice_of_the_source_that_holds_every_word_of_mean
             kept = text[span[0] : span[1]].lower()
             # A list's number may be left behind, as its other marks are.
             assert all(word in kept for word in set(words(quote)) - FUNCTION_WORDS - {"1"}), (quote, kept)
+
+
+def test_ascii_text_has_the_words_that_it_has_beside_other_text():
+    text = "".join(f"aB{chr(code)}9" for code in range(128))
+    assert [*words(text), "é"] == words(f"{text} é")

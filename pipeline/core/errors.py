@@ -8,6 +8,7 @@ INTERRUPTED = 130
 WAITING = 3
 """The exit code of a command that leaves requests for the user's agent."""
 HOW_TO_ANSWER = "Answer with `wikimake requests` and `wikimake reply`, then run this command again."
+_NO_ROOM = ("SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_PERM")
 
 
 class BuildError(Exception):
@@ -42,6 +43,11 @@ def describe(error: Exception) -> str:
     if isinstance(error, OSError) and (file := error.filename2 or error.filename):
         return f"{file}: {error.strerror}"
     return error.strerror if isinstance(error, OSError) and error.strerror else str(error)
+
+
+def cannot_write(error: Exception) -> bool:
+    """Whether the fault lies with a full or read-only disk, and not with a database."""
+    return isinstance(error, OSError) or getattr(error, "sqlite_errorname", "").startswith(_NO_ROOM)
 
 
 def printable(text: str) -> str:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from urllib.parse import unquote
 
+from pipeline.core.patterns import on_first_use
 from pipeline.core.phrasing import one_line
 
 CODE = r"(?<!`)(?:``(?!`)(?:[^`]|`(?!`)){1,400}``|`[^`]{1,400}`)(?!`)"
@@ -17,7 +18,7 @@ LINK = r"\[(?P<text>[^\[\]]{0,300})\]\((?P<url><[^<>]{0,600}>|(?:[^()]|\([^()]{0
 TAG = r"(?<!\S)#(?![\da-fA-F]{6}\b)(?P<tag>(?=[\w/-]{0,80}[^\W\d])\w[\w/-]{0,80})"
 """An Obsidian tag. Hex colours such as #ff8800 do not match."""
 
-_INLINE = re.compile(
+_INLINE = on_first_use(
     r":(?P<role>[a-z][\w:+-]{0,20}):`(?P<subject>[^`]{1,300})`"
     r"|(?<!`)`(?P<reference>[^`]{1,400})`__?(?!\w)"
     rf"|(?P<keep>{CODE}|{MATHS})"
@@ -26,12 +27,14 @@ _INLINE = re.compile(
     r"|\\(?P<escaped>[\\`*_\[\]#$<>|])"
     r"|(?<![\w*])(?P<mark>\*{1,3}|_|==)(?![\s*_])(?P<stressed>.{1,400}?)(?<![\s*])(?P=mark)(?![\w*])"
 )
-_MARKED = re.compile(r"[`\[<>\\*_=]")
+_MARKED = on_first_use(r"[`\[<>\\*_=]")
 """Text with none of these has no markup to take out."""
 _VERBATIM = rf"(?m)^[ \t>]*(?P<fence>```+|~~~+)(?s:.*?)(?:^[ \t>]*(?P=fence)|\Z)|{CODE}"
-_COMMENT = re.compile(_VERBATIM + r"|(?P<comment>(?s:%%(?:(?!%%).){0,5000}+%%(?!\w)|<!--.{0,5000}?-->))")
-_ANY_COMMENT = re.compile(_VERBATIM + r"|(?P<comment>(?s:%%(?:(?!%%).)*+%%(?![A-Za-z\d])|<!--(?:(?!<!--|-->).)*+-->))")
-_CONFLICT = re.compile(rf"(?ms){ANY_FENCED}|^<{{7}} ")
+_COMMENT = on_first_use(_VERBATIM + r"|(?P<comment>(?s:%%(?:(?!%%).){0,5000}+%%(?!\w)|<!--.{0,5000}?-->))")
+_ANY_COMMENT = on_first_use(
+    _VERBATIM + r"|(?P<comment>(?s:%%(?:(?!%%).)*+%%(?![A-Za-z\d])|<!--(?:(?!<!--|-->).)*+-->))"
+)
+_CONFLICT = on_first_use(rf"(?ms){ANY_FENCED}|^<{{7}} ")
 _TEXT_ROLES = {"ref", "doc", "term", "abbr", "dfn", "sub", "sup", "emphasis", "strong"}
 
 

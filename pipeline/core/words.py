@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
+from pipeline.core.patterns import on_first_use
 from pipeline.core.phrasing import count as count
 from pipeline.core.phrasing import one_line as one_line
 from pipeline.core.phrasing import shorten as shorten
@@ -11,7 +12,7 @@ from pipeline.core.phrasing import shorten as shorten
 Span = tuple[int, int]
 
 CJK = "\u3040-\u30ff\u3400-\u9fff"
-WORD = re.compile(rf"[{CJK}]|[^\W_{CJK}]+")
+WORD = on_first_use(rf"[{CJK}]|[^\W_{CJK}]+")
 """In scripts written without spaces, each character counts as a word."""
 LIST_MARKER = r"(?:[-*+•]|\d{1,3}[.)]|#\.)[ \t]+"
 NEGATIONS = frozenset("not no never cannot t nor neither without non nicht kein pas 不 没 非".split())
@@ -22,14 +23,15 @@ FUNCTION_WORDS = frozenset(
     us very was we were what when where which while who will with would you your""".split()
 )
 
-_BREAK = re.compile(rf"\n[ \t>]*\n|\n(?=[ \t>]*(?:{LIST_MARKER}|#{{1,6}} |\||```|\*\*[^*\n]{{1,40}}:))")
-_END = re.compile(
+_ASCII_WORDS = bytes(ord(char.lower() if char.isalnum() else " ") for char in map(chr, range(128))).ljust(256)
+_BREAK = on_first_use(rf"\n[ \t>]*\n|\n(?=[ \t>]*(?:{LIST_MARKER}|#{{1,6}} |\||```|\*\*[^*\n]{{1,40}}:))")
+_END = on_first_use(
     r"``?[^`]{1,200}``?|\[[^\[\]]{1,200}\]"  # a full stop in code or in a link's label ends nothing
     r"|\b(?:[A-Z]|e\.g|i\.e|cf|vs|etc|al|Mrs?|Ms|Dr|Prof|St|Fig|No|approx)\."
     r"|(?P<end>[.!?][\"')\]*_”’]{0,4}(?=\s+[^\sa-z])|[。！？][」』”]?)"
 )
-_FIGURE = re.compile(r"\d+(?:[.,]\d+)*")
-_THOUSANDS = re.compile(r"[,\u00a0\u202f](?=\d{3}(?!\d))")
+_FIGURE = on_first_use(r"\d\d*(?:[.,]\d+)*")  # with `\d+` in front, `re` would try a match at every character
+_THOUSANDS = on_first_use(r"[,\u00a0\u202f](?=\d{3}(?!\d))")
 _NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split()
 
 
@@ -51,6 +53,8 @@ def _ends_marker(text: str, mark: re.Match[str]) -> bool:
 
 
 def words(text: str) -> list[str]:
+    if text.isascii():  # the same words, three times as fast
+        return text.encode().translate(_ASCII_WORDS).decode().split()
     return WORD.findall(text.lower())
 
 

@@ -2,7 +2,6 @@
 
 import math
 import os
-import re
 import shlex
 import sys
 from collections import Counter, defaultdict
@@ -14,6 +13,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from pipeline.core.errors import BuildError
+from pipeline.core.patterns import on_first_use
 from pipeline.core.phrasing import shorten
 from pipeline.core.words import terms
 from pipeline.memory.already_told import Shown
@@ -41,7 +41,7 @@ _RECENCY = 0.6
 _SAME_TOPIC, _SAME_DAY = 0.5, 0.2
 """A claim's penalty for each higher-ranked claim on the same topic, and from the same day."""
 _MOST_ENTRIES = 3
-_INDEX_LINE = re.compile(r"\* (?P<link>\[\[(?P<wiki>[^|\]]+)[^\]]*\]\]|\[.*?(?<!\\)\]\(<?(?P<path>[^)>]+)>?\))")
+_INDEX_LINE = on_first_use(r"\* (?P<link>\[\[(?P<wiki>[^|\]]+)[^\]]*\]\]|\[.*?(?<!\\)\]\(<?(?P<path>[^)>]+)>?\))")
 
 
 def is_rule(item: Item) -> bool:

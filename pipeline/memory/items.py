@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from pipeline.core.markup import plain
+from pipeline.core.patterns import on_first_use
 from pipeline.core.phrasing import shorten
 from pipeline.core.words import LIST_MARKER
 from pipeline.memory.recent_entries import Entry
@@ -17,10 +18,10 @@ COLUMNS = (
 )
 """An item's fields, from the search index's units and sources."""
 _KINDS = {"decision": "decision", "lesson": "lesson", "gotcha": "lesson", "action": "task", "preference": "preference"}
-_BLOCK = re.compile(
+_BLOCK = on_first_use(
     rf"(?ms)(?:^[^\n]*:\n\n)?^(?P<fence>`{{3,}}).*?^(?P=fence)|^[^\n]+(?:\n(?![ \t]*{LIST_MARKER}|\*\*|[#>`])[^\n]+)*"
 )
-_OPENING = re.compile(
+_OPENING = on_first_use(
     rf"\s*(?:\*\*(?P<label>[^*\n]{{1,40}}):\*\*|#+ (?P<heading>.*))?\s*(?:{LIST_MARKER})?(?:\[(?P<box>[ xX])\] )?"
 )
 

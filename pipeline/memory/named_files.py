@@ -8,16 +8,17 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+from pipeline.core.patterns import on_first_use
 from pipeline.memory.already_told import short_hash
 from pipeline.memory.items import Item
 from pipeline.memory.state_files import MEMORY, as_list, read_json, state_folder, write_json
 from pipeline.vault.layout import Vault
 
-_NAME = re.compile(
+_NAME = on_first_use(
     r"(?<![\w./~:@-])(?:\./)?(/?(?:[\w.@-]+/)*(?:[\w.-]*\w\.[A-Za-z]\w{0,9}|\.\w[\w.-]*\w|[A-Z][a-z]+file))(?![\w/(-])",
     re.ASCII,
 )
-_PLAINLY_A_FILE = re.compile(r"\.(?:py|[jt]sx|ts|go|rs|rb|java|kt|php|cpp|cs|sh|sql|ya?ml|toml|json|md)$|/.*\.js$")
+_PLAINLY_A_FILE = on_first_use(r"\.(?:py|[jt]sx|ts|go|rs|rb|java|kt|php|cpp|cs|sh|sql|ya?ml|toml|json|md)$|/.*\.js$")
 """Matches names that are certainly files, unlike `os.path`, `example.com` and `Node.js`."""
 _NOT_SEARCHED = frozenset({".git", ".venv", "venv", "node_modules", "__pycache__", "target", "dist", "vendor"})
 _MOST_LISTED, _MOST_BYTES, _SAMPLE = 3_000, 500_000, 200

@@ -13,6 +13,7 @@ from operator import attrgetter
 from typing import TypeVar
 
 from pipeline.core.markup import without_comments
+from pipeline.core.patterns import on_first_use
 from pipeline.core.phrasing import CORRECTION
 from pipeline.core.secrets import redact
 from pipeline.core.words import likeness, terms
@@ -23,15 +24,15 @@ from pipeline.memory.state_files import DAILY, MEMORY, NOTES, PINNED, read_json,
 from pipeline.search import index_file
 from pipeline.vault.layout import Vault
 
-_GIVES_UP = re.compile(
+_GIVES_UP = on_first_use(
     r"(?i)\b(?:instead of|in place of|rather than|no longer|stopped|stop using|dropp(?:ed|ing)|abandon\w*|ditch\w*"
     r"|revert\w*|revers\w*|retir\w*|replac(?:ed|es?|ing)(?! by)|supersedes|(?:do not|don't|never) use|, not"
     r"|(?:switch|mov|migrat)\w+ (?:[\w'-]+ ){0,4}?(?:from|off))\s(?P<after>.+?)"
     r"(?=[,;:]|\.(?:\s|$)| (?:to|with|and|but|because|since|in favou?r)\b|$)"
     r"|(?P<before>[^.,;:]{2,60}) (?:is|are|was|has been) (?:no longer|dropped|replaced|retired|abandoned)\b"
 )
-_CHANGES = re.compile(r"(?i)\b(?:now|instead|no longer|any ?more|switch\w*|chang\w+|correction|revers\w+)\b")
-_FINISHED = re.compile(r"(?i)\b(?:done|finished|completed|fixed|resolved|shipped|cancell?ed)\b")
+_CHANGES = on_first_use(r"(?i)\b(?:now|instead|no longer|any ?more|switch\w*|chang\w+|correction|revers\w+)\b")
+_FINISHED = on_first_use(r"(?i)\b(?:done|finished|completed|fixed|resolved|shipped|cancell?ed)\b")
 _FILLER = terms("use using decided decision chose earlier old previous now instead todo more any")
 MAYBE_ENDED = "a later note may replace it"
 T = TypeVar("T")
@@ -80,6 +81,7 @@ def _terms(text: str) -> frozenset[str]:
     return terms(text) - _FILLER
 
 
+@cache
 def _given_up(text: str) -> list[frozenset[str]]:
     """For each thing that `text` gives up, the terms of its name, without what it was for."""
     phrases = (found["after"] or found["before"] for found in _GIVES_UP.finditer(text))

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import msgpack  # type: ignore[import-untyped]
 
+from pipeline.core.patterns import on_first_use
 from pipeline.core.words import FUNCTION_WORDS, stem
 from pipeline.memory.already_told import Shown
 from pipeline.memory.frame import framed
@@ -45,8 +46,8 @@ _DEV_WORDS = """add branch bug build change check class code comment commit crea
     push read readme refactor remove rename review run script show summarize test try typo update use variable work
     write"""
 """Words common in any request to a coding agent, though some are rare in English."""
-_CODE = re.compile(r"(?<![\w./-])(?:--)?\w[\w./-]*\w", re.ASCII)
-_LOOKS_LIKE_CODE = re.compile(r"^--|\w_\w|[A-Za-z]\w\.[A-Za-z]|[a-z][A-Z]|[A-Z]{2}[a-z]{2}|[A-Z]-?\d{3}|^E[A-Z]{5,}$")
+_CODE = on_first_use(r"(?<![\w./-])(?:--)?\w[\w./-]*\w", re.ASCII)
+_LOOKS_LIKE_CODE = on_first_use(r"^--|\w_\w|[A-Za-z]\w\.[A-Za-z]|[a-z][A-Z]|[A-Z]{2}[a-z]{2}|[A-Z]-?\d{3}|^E[A-Z]{5,}$")
 
 
 def weights_of(words: Collection[str], prose: Sequence[str]) -> dict[str, float]:
@@ -115,14 +116,22 @@ def _live(memory: Remembered, items: Iterable[Item]) -> Iterator[Item]:
 
 
 def _found(memory: Remembered, query: str) -> list[Item]:
-    """Search the project's claims separately from the shared ones, which may be a thousand times as many."""
-    sql = (
-        f"SELECT {COLUMNS}, place, project, date, title, unit_words.context AS sought, sections.text AS entry "
-        "FROM unit_words CROSS JOIN units ON units.id = unit_words.rowid JOIN sources ON sources.id = units.source "
-        "JOIN sections ON sections.id = section WHERE unit_words MATCH ? AND +project = ? "
-        f"AND +kind NOT IN ('passage', 'answer', 'own page', 'proposal') ORDER BY rank LIMIT {_MOST_CANDIDATES}"
+    """The best of the project's claims, and then the best of the shared ones, which may be a thousand times as many."""
+    ranked = memory.query(
+        "SELECT units.id, project FROM unit_words CROSS JOIN units ON units.id = unit_words.rowid "
+        "WHERE unit_words MATCH ? AND +project IN (?, '') "
+        "AND +kind NOT IN ('passage', 'answer', 'own page', 'proposal') ORDER BY bm25(unit_words), units.id",
+        query,
+        memory.project,
     )
-    rows = (row for owner in dict.fromkeys((memory.project, "")) for row in memory.query(sql, query, owner))
+    by_owner = ([id_ for id_, project in ranked if project == owner] for owner in dict.fromkeys((memory.project, "")))
+    rows = memory.query(
+        f"SELECT {COLUMNS}, place, project, date, title, unit_words.context AS sought, sections.text AS entry "
+        "FROM (SELECT key, value FROM json_each(?)) AS best CROSS JOIN units ON units.id = best.value "
+        "CROSS JOIN unit_words ON unit_words.rowid = units.id JOIN sources ON sources.id = units.source "
+        "JOIN sections ON sections.id = section ORDER BY best.key",
+        str([id_ for ids in by_owner for id_ in ids[:_MOST_CANDIDATES]]),
+    )
     return [Item.of(row)._replace(around=_around(row)) for row in rows]
 
 

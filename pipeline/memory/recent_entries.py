@@ -9,6 +9,7 @@ from itertools import groupby, pairwise
 
 from pipeline.core.front_matter import FRONT_MATTER
 from pipeline.core.markup import FENCED, without_comments
+from pipeline.core.patterns import on_first_use
 from pipeline.core.secrets import redact
 from pipeline.memory.state_files import DAILY, NOTES
 from pipeline.vault.layout import Vault
@@ -17,8 +18,8 @@ LOG_NAME = re.compile(r"\d{4}-\d\d-\d\d.*\.md")
 _MOST_LOGS, _MOST_BYTES = 120, 2_000_000
 """How far back a hook has time to look. What is older is compiled, and comes from the search index."""
 ENTRY_OPENING = re.compile(rf"(?ms){FENCED}|^#{{2,4}} [^\n]*?(?P<time>\d\d?:\d\d)[^\n]*$")
-_PROJECT = re.compile(r"(?im)^[-*_ ]*project[*_]*:[*_ ]*(\S.*)\n?")
-_NOT_SHOWN = re.compile(r"(?ms)^\*\*Excerpts:\*\*$(?:\n+> [^\n]*)*|^FLUSH_(?:OK|ERROR).*|^# [^\n]*\n\Z")
+_PROJECT = on_first_use(r"(?im)^[-*_ ]*project[*_]*:[*_ ]*(\S.*)\n?")
+_NOT_SHOWN = on_first_use(r"(?ms)^\*\*Excerpts:\*\*$(?:\n+> [^\n]*)*|^FLUSH_(?:OK|ERROR).*|^# [^\n]*\n\Z")
 
 
 @dataclass(frozen=True)

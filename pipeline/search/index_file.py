@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from pipeline.store.database import cannot_write as cannot_write
+from pipeline.core.errors import cannot_write as cannot_write
 from pipeline.vault.layout import LOCAL, Vault
 
 FOLDER = f"{LOCAL}/search"

@@ -5,17 +5,17 @@ import unicodedata
 from collections.abc import Iterable
 from datetime import date
 
+from pipeline.core.patterns import on_first_use
 from pipeline.core.words import FUNCTION_WORDS
 from pipeline.search.forms import stem_by_script
 
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-_ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u065f]")
+_ACCENTS = on_first_use("[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u065f]")
 _MARKS = "\u0900-\u0963\u0966-\u0dff"
 """Indic vowel signs, which are part of a word but are not letters."""
-_TOKEN = rf"(?P<run>[{_UNSPACED}]+)|(?:[^\W_{_UNSPACED}]|[{_MARKS}])+(?:\+\+|#(?!\w))?"
-"""Compiled only when a text needs it, since its wide ranges would take a twentieth of a hook's time."""
-_PLAIN_TOKEN = re.compile("[a-z0-9]+")
-_SHARP = re.compile(r"#(?<=[^\W_]#)")
+_TOKEN = on_first_use(rf"(?P<run>[{_UNSPACED}]+)|(?:[^\W_{_UNSPACED}]|[{_MARKS}])+(?:\+\+|#(?!\w))?")
+_PLAIN_TOKEN = on_first_use("[a-z0-9]+")
+_SHARP = on_first_use(r"#(?<=[^\W_]#)")
 _MONTHS = "January February March April May June July August September October November December".split()
 _ASKING = (FUNCTION_WORDS - {"may"}) | frozenset(
     "am d don doing go got kind likely ll m many me much my re t tell type ve whom whose why".split()
@@ -29,7 +29,7 @@ def tokens(text: str) -> list[str]:
     found: list[str] = []
     if not text.isascii():
         text = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text)))
-    for token in re.finditer(_TOKEN, text.casefold()):
+    for token in _TOKEN.finditer(text.casefold()):
         if run := token["run"]:
             found += (run[at : at + size] for at in range(len(run)) for size in (1, 2) if at + size <= len(run))
         else:
