@@ -13,7 +13,7 @@ from pipeline.link import tables
 from pipeline.link.prose import Prose
 from pipeline.link.shared_queries import add_number
 from pipeline.link.statements import Statement
-from pipeline.link.view import NamesAnywhere, add_name, by_key
+from pipeline.link.view import NamesAnywhere, add_name, add_openers, by_key
 from pipeline.pages.citations import CitationWriter, Linkable, Phrase, Style, is_distinct, phrase
 from pipeline.pages.names import PageRef
 from pipeline.store.queries import Node, Table, query
@@ -48,7 +48,7 @@ def name_subject(node: Node) -> None:
     )
     node.add(_NAMES_OF, node.key, names)
     for words in names:
-        node.add(tables.OPENER, words[0], True)
+        add_openers(node, words)
 
 
 @query(tables.HINTED)
@@ -70,11 +70,13 @@ class Names:
         self.source_pages = by_key(wiki.node, tables.CITED_AS)
 
     def __getitem__(self, source: str) -> Linkable:
-        return Linkable(ChainMap(self._in_source[source], self._anywhere), self._anywhere.openers, wary=True)
+        return self._before_any(self._in_source[source])
 
     def of(self, statement: Statement) -> Linkable:
-        own, source = _in_claims(statement.claims, self._wiki), self._in_source[statement.claims[0].source]
-        return Linkable(ChainMap(own, source, self._anywhere), self._anywhere.openers, wary=True)
+        return self._before_any(_in_claims(statement.claims, self._wiki), self._in_source[statement.claims[0].source])
+
+    def _before_any(self, *names: _Names) -> Linkable:
+        return Linkable(ChainMap(*names, self._anywhere), self._anywhere.openers, wary=True, has_pairs=True)
 
 
 def _in_claims(claims: Iterable[Claim], wiki: Wiki) -> _Names:

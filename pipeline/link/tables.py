@@ -77,7 +77,7 @@ IN_CONFLICT = Table[list[str]]("in conflict")  # one row: the claims' ids, in or
 
 # By a name's words: whether it is a source's number, the key of the node that added it, and its page.
 NAME = Table[tuple[bool, str, PageRef | None]]("name")
-OPENER = Table[bool]("opener")  # by the first word of a name
+OPENER = Table[bool]("opener")  # by the first word of a name, and by its first two
 
 # By a page's path.
 DRAFT = Table[tuple[LaidOutPage, bool]]("draft")  # and whether it has backlinks

@@ -158,7 +158,12 @@ class NamesAnywhere(dict[Phrase, PageRef | None]):
 
 def add_name(node: Node, words: Phrase, page: PageRef | None, *, is_number: bool = False) -> None:
     node.add(tables.NAME, "\n".join(words), (is_number, node.key, page))
-    node.add(tables.OPENER, words[0], True)
+    add_openers(node, words)
+
+
+def add_openers(node: Node, words: Phrase) -> None:
+    for opener in {words[0], "\n".join(words[:2])}:
+        node.add(tables.OPENER, opener, True)
 
 
 def add_topic(node: Node, topic: Topic) -> None:

@@ -54,6 +54,8 @@ class Linkable:
     """Contains the first word of every name, so that most words of the text can be skipped quickly."""
     wary: bool = False
     """Whether to skip a name next to a capitalised word or a number, as it may be part of a longer name."""
+    has_pairs: bool = False
+    """Whether `openers` also has the first two words of each longer name, with a line break between them."""
 
 
 def phrase(name: str) -> Phrase:
@@ -156,7 +158,8 @@ class CitationWriter:
         folded = tuple(_fold(token[0]) for token in tokens)
         written, at, seen = [], 0, 0
         for index in (index for index, token in enumerate(folded) if token in names.openers):
-            lengths = range(min(_LONGEST_NAME, len(tokens) - index), 0, -1)
+            goes_on = not names.has_pairs or "\n".join(folded[index : index + 2]) in names.openers
+            lengths = range(min(_LONGEST_NAME if goes_on else 1, len(tokens) - index), 0, -1)
             length = next((n for n in lengths if folded[index : index + n] in names.pages), 0)
             if length and index >= seen:
                 start, stop, seen = tokens[index].start(), tokens[index + length - 1].end(), index + length
