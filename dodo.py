@@ -16,7 +16,7 @@
     index       pipeline/index/       none
     lint        pipeline/lint/        none; with `wikimake lint --deep`: verify, reconcile, questions
 
-The tasks are declared in pipeline/graph.py, which ships in the package so that every vault runs the same graph.
+The tasks are declared in pipeline/engine/build_graph.py, so that every vault runs the same graph.
 """
 
 from pipeline.graph import dodo

@@ -1,123 +1,42 @@
-"""The build graph. `doit` and `wikimake build` both run exactly this."""
+"""What a vault's dodo.py holds. It imports the engine only if there is something to build."""
 
-import re
-import subprocess
 import sys
-from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from doit.cmd_base import DodoTaskLoader, DoitCmdBase, ModuleTaskLoader
-from doit.cmd_run import Run
-from doit.cmdparse import CmdOption, CmdParse
-from doit.doit_cmd import DoitMain
-from doit.task import Task
-
-from pipeline.core.errors import WAITING, BuildError, UsageError
+from pipeline.core.errors import printable
 from pipeline.core.locale import restart_in_utf8
-from pipeline.engine.page_writer import clean
-from pipeline.engine.selection import selection_of
-from pipeline.engine.session import DRY_RUN, Session
-from pipeline.engine.stages import Stages
-from pipeline.engine.tasks import item_tasks, reporter, target
+from pipeline.engine.last_build import stored_report
+from pipeline.engine.steps import NO_DATABASE, PLAIN_OUTPUT
+from pipeline.lint.checks import lint_if_linked
+from pipeline.store.files import Files, peek
 from pipeline.vault.layout import Vault
-from pipeline.vault.settings import load_settings
-
-_LOADER_OPTIONS = DodoTaskLoader.cmd_options
-_ASK_AGAIN = "To ask the model again, delete its reply from .build-cache/replies/."
-
-
-def graph(session: Session, finished: Callable[[], None] = lambda: None) -> dict[str, Any]:
-    """What a dodo.py holds."""
-    stages = Stages(session)
-
-    def remove_generated_pages(dryrun: bool) -> None:
-        clean(session, dry_run=dryrun)
-
-    def task_wiki() -> Iterator[object]:
-        yield target(session, "read", stages.run, None, doc="Cut each source in raw/ into sections")
-        yield target(session, "summarize", stages.run, "read", doc="Extract cited claims; write source pages")
-        yield target(session, "link", stages.run, "summarize", doc="Write topic articles, connections and links")
-        yield target(session, "index", stages.run, "link", doc="Write the indexes; remove pages no source supports",
-                     clean=[remove_generated_pages])  # fmt: skip
-        yield target(session, "lint", stages.run, "index", doc="Check links, citations and freshness; fail on errors")
-
-    config = {
-        "default_tasks": ["lint"],
-        "num_process": session.settings.jobs,
-        "par_type": "thread",
-        "continue": True,
-        "reporter": reporter(session, finished),
-        # What is built is recorded in the cache and on the pages. A database of doit's could only disagree.
-        "backend": "sqlite3",
-        "dep_file": ":memory:",
-    }
-    return {"task_wiki": task_wiki, "DOIT_CONFIG": config}
-
-
-def run_graph(session: Session, targets: Sequence[str]) -> Session:
-    doit = DoitMain(ModuleTaskLoader(graph(session)), config_filenames=())
-    if doit.run(["run", *targets]) and not session.exit_code:
-        session.error = BuildError("The build stopped on an internal error. Please report the message above.")
-    return session
 
 
 def dodo(file: str) -> dict[str, Any]:
     """The graph of the vault that holds `file`, for plain `doit`."""
     restart_in_utf8()
-    vault = Vault(Path(file).resolve().parent)
-    try:
-        settings = load_settings(Vault.find(vault.root))
-        command, names = _doit_command(sys.argv[1:] if "doit" in sys.argv[0] else [])
-        session = Session(vault, settings, selection=selection_of(names, vault.wiki))
-    except UsageError as error:
-        print(f"error: {error}", file=sys.stderr)
-        raise SystemExit(error.exit_code) from None
+    vault, is_doit = Vault(Path(file).resolve().parent), "doit" in sys.argv[0]
+    tasks, seen = None, None
+    if is_doit and not sys.argv[1:]:
+        tasks, seen = peek(vault, lambda files: (_if_built(vault, files), files), keeps=True) or (None, None)
+    if tasks:
+        return tasks
+    from pipeline.engine.build_graph import doit_graph
 
-    def task_backfill() -> dict[str, object]:
-        """Research gaps on the web, then build; never run unless named"""
-        # It needs one build before it and another after, which one run of a graph cannot be.
-        backfill = [sys.executable, "-m", "pipeline", "-C", str(vault.root), "backfill"]
-        return {"actions": [lambda: subprocess.run(backfill, check=False).returncode == 0], "io": {"capture": False}}
-
-    def finished() -> None:
-        if session.caller and not session.halted:
-            print(session.summary())
-        if session.exit_code == WAITING:
-            raise SystemExit(WAITING)
-
-    def find_stale() -> dict[str, str]:
-        report = run_graph(Session(vault, session.settings, DRY_RUN), ["index"]).report
-        return report.stale | report.failed
-
-    def task_wiki() -> Iterator[Task]:
-        """The stages, and under them the task of each source and page that the command shows or runs."""
-        tasks = {task.name: task for stage in stages["task_wiki"]() for task in stage}
-        yield from tasks.values()
-        for task in item_tasks(vault, find_stale) if command in ("info", "list --all") else ():
-            tasks[task.subtask_of].task_dep.append(task.name)
-            yield task
-        if session.selection:
-            yield from (Task(name, None, task_dep=[session.selection.goal]) for name in dict.fromkeys(names))
-
-    stages = graph(session, finished)
-    return stages | {"task_wiki": task_wiki, "task_backfill": task_backfill}
+    return doit_graph(vault, sys.argv[1:] if is_doit else [], seen)
 
 
-def _doit_command(arguments: list[str]) -> tuple[str, list[str]]:
-    """The doit command of a command line and, for `run`, the tasks that it names. Refuses what cannot be honoured."""
-    commands = {command.get_name() for command in DoitMain.DOIT_CMDS}
-    command = next((argument for argument in arguments if argument in commands), "run")
-    if command in ("forget", "ignore", "reset-dep"):
-        raise UsageError(f"`doit {command}` has no effect, since doit keeps no record here. {_ASK_AGAIN}")
-    if command != "run":
-        return "list --all" if command == "list" and "--all" in arguments else command, []
-    parser = CmdParse([CmdOption(option) for option in (*DoitCmdBase.base_options, *Run.cmd_options, *_LOADER_OPTIONS)])
-    options, names = parser.parse([argument for argument in arguments if not re.fullmatch(r"run|\w+=.*", argument)])
-    if options["single"]:
-        raise UsageError("`doit --single` cannot work, since each stage needs the one before. Leave the flag out.")
-    if options["always"]:
-        raise UsageError(f"`doit --always-execute` has no effect, since replies are cached. {_ASK_AGAIN}")
-    if "par_type" in options._non_default_keys and options["par_type"] != "thread":
-        raise UsageError("A build runs in threads, and not in processes. Leave out `-P`.")
-    return command, names
+def _if_built(vault: Vault, files: Files) -> dict[str, Any] | None:
+    """A task that only reports, if no stage has any work."""
+    if not (report := stored_report(vault, files.store)) or not (verdict := lint_if_linked(vault, files)):
+        return None
+
+    def say() -> bool:
+        for line in report.notices():
+            print(printable(line), file=sys.stderr)
+        print(printable(f"{report.summary()}\n{verdict.as_text()}"))
+        return not (report.failed or verdict.fails())
+
+    config = {"default_tasks": ["lint"], "reporter": "zero", **NO_DATABASE}
+    return {"task_lint": lambda: {"actions": [say], **PLAIN_OUTPUT}, "DOIT_CONFIG": config}

@@ -70,6 +70,8 @@ MOVED = {
     "commands.spending": "commands.status",
     "core.records": "core.data_model",
     "core.runs": "core.split",
+    "graph:graph": "engine.build_graph:graph",
+    "graph:run_graph": "engine.build_graph:run_graph",
     "index.overview": "index.format1_overview",
     "link.answers": "link.live_answers",
     "link.reconcile": "link.claim_statuses",

@@ -183,7 +183,9 @@ def test_a_full_disk_gives_a_message_and_stops_the_calls(filled, monkeypatch):
     filled.check()
 
 
-def test_the_sections_of_one_source_are_in_flight_together(vault, server):
+@pytest.mark.parametrize("large_wave", [200, 2])
+def test_the_sections_of_one_source_are_in_flight_together(vault, server, monkeypatch, large_wave):
+    monkeypatch.setattr("pipeline.engine.tasks._LARGE_WAVE", large_wave)
     vault.write("raw/long.md", corpus.document(Random(2), headings=10, padding=8))
     meeting, arrivals = threading.Barrier(4, timeout=30), iter(range(4))
 

@@ -10,6 +10,8 @@ from random import Random
 import pytest
 
 from pipeline.commands.builder import build
+from pipeline.engine.search_updater import SearchUpdater
+from pipeline.search import index_file
 from pipeline.store import files
 from pipeline.vault.layout import Vault
 from tests import corpus, driver
@@ -79,6 +81,32 @@ def test_the_search_index_is_written_while_the_articles_are(filled, server):
     server.script = lambda seen: seen_with.update({seen.kind: index.exists()})
     filled.build("--jobs", "1")
     assert (seen_with[filled.reads], seen_with[filled.writes]) == (False, True)
+
+
+def test_an_edit_compares_only_its_own_source_with_the_search_index(aged, monkeypatch):
+    compared, entry = set(), SearchUpdater._entry
+    monkeypatch.setattr(SearchUpdater, "_entry", lambda self, path: compared.add(path) or entry(self, path))
+    aged.append("raw/alone.md", " The Easel has three legs.")
+    aged.build()
+    assert compared == {"raw/alone.md"} and index_file.is_as_built(Vault(aged.root))
+    assert "three legs" in aged.run("search", "easel legs").out
+
+
+@pytest.mark.parametrize("behind", [STORE, ".build-cache/local/search/index.sqlite", "lint"])
+def test_the_search_index_follows_a_store_that_was_updated_apart_from_it(aged, behind):
+    source, kept = aged.read("raw/alone.md"), behind != "lint" and (aged.root / behind).read_bytes()
+    aged.append("raw/alone.md", " The Easel has three legs.")
+    aged.build()
+    if kept:
+        aged.write(behind, kept)
+    if behind in (STORE, "lint"):
+        aged.write("raw/alone.md", source)
+        aged.lint()
+    aged.write("raw/other.md", "The Gimlet is small.")
+    aged.build()
+    with index_file.reading(Vault(aged.root)) as db:
+        [[held]] = db.execute("SELECT count(*) FROM sections WHERE text LIKE '%three legs%'")
+    assert held == aged.read("raw/alone.md").count("three legs")
 
 
 @pytest.mark.parametrize("harm", [lambda data: b"", lambda data: b"x" * 999, lambda data: data[: len(data) // 2]])
@@ -175,6 +203,26 @@ def test_a_build_with_nothing_to_do_loads_no_build_and_says_what_a_full_one_woul
     )
     full = settled.build("--backend", "offline")
     assert (quick.stdout, quick.stderr) == (full.out, full.err) and "b.xyz" in full.err
+
+
+@pytest.mark.skipif(os.name == "nt", reason="there, every build hashes the files")
+@pytest.mark.parametrize(("notes", "code"), [("Fine.", 0), ("See [[nowhere]].", 1)])
+def test_plain_doit_with_nothing_to_do_loads_no_build_and_says_what_a_full_run_would(settled, monkeypatch, notes, code):
+    settled.append("wiki/sources/a.md", f"\n## Notes\n\n{notes}\n")
+    full = settled.doit("lint")
+    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
+    quick = settled.doit()
+    assert "| doit" in quick.err and "pydantic" not in quick.err
+    assert (quick.code, quick.out, re.sub("import time:.*\n", "", quick.err)) == (code, full.out, full.err)
+    settled.append("raw/a.md", " Zorblax keeps no log.")
+    assert settled.doit().code == code and "keeps no log" in settled.read("wiki/sources/a.md")
+
+
+def test_a_file_dated_centuries_ahead_is_built_and_its_edit_is_seen(settled):
+    for text in ("Zorblax is a stack.", "Zorblax is a shelf."):
+        settled.write("raw/a.md", text)
+        os.utime(settled.root / "raw/a.md", (14e9, 14e9))
+        assert "wiki/sources/a.md" in settled.build()["written"]
 
 
 @pytest.mark.parametrize("path", ["raw/a.md", "wiki/sources/a.md"])

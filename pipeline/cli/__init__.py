@@ -34,7 +34,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # A build keeps nearly all it allocates; at the default thresholds garbage collection takes a fifth of its time.
     gc.set_threshold(20_000, 100, 10)
     atexit.register(gc.freeze)  # skip the collection at exit too
-    root = parser(lazy=True)
+    root = parser(lazy=True, only=next(iter(sys.argv[1:] if arguments is None else arguments), ""))
     options, unknown = root.parse_known_args(arguments)
     if len(unknown) == 1 and getattr(options, "words", None) == []:  # text that starts with a hyphen
         options.words = [unknown.pop()]
@@ -59,8 +59,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return code
 
 
-def parser(*, lazy: bool = False) -> "argparse.ArgumentParser":
-    """Build the parser. With `lazy`, a command's arguments are declared only when that command is used."""
+def parser(*, lazy: bool = False, only: str = "") -> "argparse.ArgumentParser":
+    """Build the parser. With `lazy`, a command's arguments are declared only when that command is used.
+
+    If `only` is a command, the others are left out.
+    """
     import argparse
 
     class CommandParser(argparse.ArgumentParser):
@@ -74,7 +77,7 @@ def parser(*, lazy: bool = False) -> "argparse.ArgumentParser":
     root.add_argument("-C", dest="vault", type=Path, help="the vault (default: the nearest at or above this folder)")
     root.add_argument("--vault", dest="vault_name", metavar="NAME", help="the vault, by its registered name")
     commands = root.add_subparsers(required=True, metavar="COMMAND", parser_class=CommandParser)
-    for name, about in COMMANDS.items():
+    for name, about in [(only, COMMANDS[only])] if only in COMMANDS else COMMANDS.items():
         added = commands.add_parser(name, help=about, description=about, allow_abbrev=False)
         added.add_argument("--vault", dest="vault_name", default=argparse.SUPPRESS, help=argparse.SUPPRESS)
         if not lazy:

@@ -34,7 +34,7 @@ def run(options: argparse.Namespace) -> int:
     vault, is_plain = vault_of(options), not (options.dry_run or options.backend or options.batch)
     report, seen = report_if_untouched(vault) if is_plain and options.targets in ([], ["index"]) else (None, None)
     if report:
-        for line in (*(f"warning: {warning}" for warning in report.warnings), *report.problems()):
+        for line in report.notices():
             say(line)
         print(json.dumps(report.as_json()) if options.json else report.summary())
         return int(bool(report.failed))

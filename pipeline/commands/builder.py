@@ -6,10 +6,10 @@ from io import StringIO
 
 from pipeline.backends import build_backends
 from pipeline.core.errors import UsageError
+from pipeline.engine.build_graph import run_graph
 from pipeline.engine.report import dollars
 from pipeline.engine.selection import selection_of
 from pipeline.engine.session import BUILD, DRY_RUN, Mode, Session
-from pipeline.graph import run_graph
 from pipeline.store.files import Files
 from pipeline.vault.choices import FORMAT
 from pipeline.vault.layout import REPLIES, SETTINGS, Vault

@@ -4,15 +4,15 @@ import argparse
 import subprocess
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from pipeline.commands.options import say, vault_of, with_max_cost
 from pipeline.core.errors import HOW_TO_ANSWER, WAITING, Halted, UsageError, printable, without_controls
 from pipeline.core.phrasing import count
-from pipeline.lint.checks import lint_folder, lint_stored
-from pipeline.lint.expected import is_linked, load_expected
+from pipeline.lint.checks import lint_folder, lint_if_linked
 from pipeline.lint.findings import Verdict
-from pipeline.store.files import Files, peek
+from pipeline.store.files import peek
 from pipeline.vault.layout import Vault
 
 
@@ -66,12 +66,7 @@ def review(
 
 def lint(vault: Vault, *, deep: bool = False, max_cost: float | None = None) -> tuple[Verdict, bool]:
     """Return the verdict, and whether every model call of `--deep` succeeded."""
-
-    def if_linked(files: Files) -> Verdict | None:
-        is_known = is_linked(files.store, vault) and not load_expected(files.store, whole=False).lacks_verdicts
-        return lint_stored(vault, files) if is_known else None
-
-    if not deep and (verdict := peek(vault, if_linked, keeps=True)):
+    if not deep and (verdict := peek(vault, partial(lint_if_linked, vault), keeps=True)):
         return verdict, True
     from pipeline.commands.builder import build
     from pipeline.engine.session import DEEP, SURVEY

@@ -35,13 +35,14 @@ def record_good_build(vault: Vault, build: GoodBuild) -> None:
 
 def report_if_untouched(vault: Vault) -> tuple[Report | None, Files | None]:
     """The stored report if there is nothing to build, and the file scan, which a build can reuse."""
+    return peek(vault, lambda files: (stored_report(vault, files.store), files)) or (None, None)
 
-    def look(files: Files) -> tuple[Report | None, Files]:
-        stored = fact(files.store.db, "report")
-        is_done = stored and not files.store.stale_queries() and not vault.files(f"{LOCAL}/batches")
-        return Report(**json.loads(stored)) if is_done and is_as_built(vault) else None, files
 
-    return peek(vault, look) or (None, None)
+def stored_report(vault: Vault, store: Store) -> Report | None:
+    """The report of a build that would have nothing to do. The store must have seen a scan."""
+    stored = fact(store.db, "report")
+    is_done = stored and not store.stale_queries() and not vault.files(f"{LOCAL}/batches")
+    return Report(**json.loads(stored)) if is_done and is_as_built(vault) else None
 
 
 def record_untouched(store: Store, report: Report | None, warnings: list[str]) -> None:

@@ -148,7 +148,7 @@ class Reading:
             plan(path, file + unread, partial(self._from_document, path, document, unread))
         yield Wave(f"read: {count(len(steps), 'source')}", steps, is_quick=True)
         for node in nodes.values():
-            node.save(keep=bool(node.marks))
+            node.save(keep=bool(node.reads))
 
     def _load(self, path: str) -> bytes:
         if kind_of(path) in SINCE_EDITION_3 and self._session.settings.sources.edition < 3:

@@ -88,6 +88,10 @@ class Report:
     def problems(self) -> list[str]:
         return by_reason("skipped", self.skipped) + by_reason("failed", self.failed)
 
+    def notices(self) -> list[str]:
+        """What a build with nothing to do says again."""
+        return [*(f"warning: {warning}" for warning in self.warnings), *self.problems()]
+
     def _dollars(self, amount: float) -> str:
         return dollars(amount) + (f", with no price known for {', '.join(self.unpriced)}" if self.unpriced else "")
 

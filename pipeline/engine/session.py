@@ -11,7 +11,7 @@ from datetime import datetime
 from typing import Final
 
 from pipeline.backends import Backends, build_backends, engines_for
-from pipeline.core.errors import INTERRUPTED, WAITING, BuildError, describe, printable
+from pipeline.core.errors import INTERRUPTED, WAITING, BuildError, cannot_write, describe, printable
 from pipeline.engine.batches import Batches, any_unsettled, collect_batches
 from pipeline.engine.estimates import Estimates
 from pipeline.engine.last_build import GoodBuild, last_good_build, record_good_build, record_untouched
@@ -136,9 +136,9 @@ class Session:
         """Open the store and scan the files. After a `fault` of the store, start from an empty one."""
         if self._db:
             self._db.close()
-        if fault and not database.cannot_write(fault):
+        if fault and not cannot_write(fault):
             database.discard(self.vault)
-        if fault and database.cannot_write(fault):
+        if fault and cannot_write(fault):
             self._db = database.scratch(in_memory=True)
         elif self.mode.afresh or not (self._keeps_store or self.vault.is_file(database.FILE)):
             self._db = database.scratch()

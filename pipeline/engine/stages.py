@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
-from sqlite3 import Connection, DatabaseError
+from sqlite3 import DatabaseError
 
 from pipeline.core.errors import BuildError, UsageError
 from pipeline.engine.last_build import record_untouched
@@ -17,6 +17,7 @@ from pipeline.engine.query_order import ORDERS, REVIEW, Turn
 from pipeline.engine.read_stage import Reading
 from pipeline.engine.reply_driver import OnMiss
 from pipeline.engine.runner import REPLY, Runner, in_lots
+from pipeline.engine.search_updater import SearchUpdater
 from pipeline.engine.selection import Selection, cited_source_pages
 from pipeline.engine.session import Session
 from pipeline.engine.steps import Step, Waves
@@ -24,7 +25,7 @@ from pipeline.explain.declarations import KINDS, PAGES, load_declarations
 from pipeline.explain.declared_queries import DECLARATIONS, DECLARED_AS
 from pipeline.link import tables
 from pipeline.link.backlinks import with_foot
-from pipeline.link.shared_queries import CLAIMS_KEPT, GAP
+from pipeline.link.shared_queries import CLAIMS_KEPT
 from pipeline.link.tables import GUIDE, PAGE, PageFamily
 from pipeline.link.view import Lookup
 from pipeline.lint.checks import lint_stored
@@ -38,7 +39,6 @@ from pipeline.pages import safe
 from pipeline.pages.citations import CitationWriter
 from pipeline.pages.ownership import decode
 from pipeline.pages.page import Page
-from pipeline.search import catalog
 from pipeline.store.database import FILE, Damaged
 from pipeline.store.files import CHANGED
 from pipeline.store.results import REMARKS, USED, WARNINGS, WRITE
@@ -84,6 +84,7 @@ class Stages:
             for query in () if isinstance(turn, PageFamily) else turn if isinstance(turn, tuple) else [turn]:
                 store.watch(query.name, query.over)
         store.watch(WRITE, [PAGE, GUIDE])
+        self._search = SearchUpdater(session.vault, store, self._began)
         session.names = self._names = StoredRecords(session.vault, session.shelf.is_users, store)
         session.shelf.recorded = self._names.paths
         self._runner, reading = Runner(session, store), Reading(session, files)
@@ -127,8 +128,8 @@ class Stages:
     def _summarize(self) -> Waves[None]:
         report = self._session.report
         yield from self._take("summarize", [self._order.summarize])
-        counts = [row for _, row in self._store.every(CLAIMS_KEPT)]
-        report.claims, report.dropped_claims = (sum(row[column] for row in counts) for column in (0, 1))
+        tally = [(counts.split(), sources) for counts, sources in self._store.tally(CLAIMS_KEPT).items()]
+        report.claims, report.dropped_claims = (sum(int(row[column]) * n for row, n in tally) for column in (0, 1))
         if self._session.goal == "summarize":
             yield from self._publish_sources_alone()
 
@@ -152,8 +153,10 @@ class Stages:
             yield from self._publish_selected(session.selection, self._page)
             return
         yield from self._publish("index", lambda path: not store.has(PAGE, path))
+        if session.mode.writes:
+            close_journal(session)  # first, since a later change to the log would make the search index look stale
         if session.mode.writes or session.mode.catalogs:
-            self._catalog(by_build=session.mode.writes)
+            self._search.update(by_build=session.mode.writes)
         sources = Lookup[str, bool](lambda path: store.has(tables.SOURCE, path) or None)
         expected = of_this_run(session.answers.owed, sources, session.unreadable, session.settings)
         expected.remarks += secrets_in_skipped(session.vault, session.report.skipped)
@@ -232,17 +235,7 @@ class Stages:
 
     def _catalog_early(self) -> None:
         with suppress(BuildError, OSError, Damaged):  # `index` tries again, once the pages are safe
-            self._catalog(by_build=False)
-
-    def _catalog(self, *, by_build: bool) -> None:
-        store = self._store
-
-        def insert(path: str, db: Connection, stamp: str) -> None:
-            catalog.entry_of(store.node("", path))[1](db, stamp)
-
-        entries = {path: (stamp, partial(insert, path)) for path, stamp in store.every(catalog.STAMP)}
-        gaps = [name for _, (_, name) in store.every(GAP)]
-        catalog.update_index(self._session.vault, entries, gaps, by_build=by_build, since=self._began)
+            self._search.update(by_build=False, is_last=False)
 
     def _publish_sources_alone(self) -> Waves[None]:
         """Write source pages for the `summarize` target. They link only to topic pages that already exist."""

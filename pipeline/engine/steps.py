@@ -1,10 +1,14 @@
-"""The unit of work that a stage hands to doit."""
+"""The unit of work that a stage hands to doit, and how doit is set up to run it."""
 
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
 T = TypeVar("T")
+NO_DATABASE = {"backend": "sqlite3", "dep_file": ":memory:"}
+"""doit's settings. What is built is recorded in the store, and a database of doit's could only disagree."""
+PLAIN_OUTPUT = {"io": {"capture": False}, "verbosity": 0}
+"""A task's settings. doit's output capture swaps sys.stdout, which is not safe with threads."""
 
 
 @dataclass(frozen=True)

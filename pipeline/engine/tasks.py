@@ -1,8 +1,9 @@
 """doit's tasks: the stages' waves in a run, and one for each source and page under `list` and `info`."""
 
 import re
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any
 from urllib.parse import quote
 
@@ -10,10 +11,9 @@ from doit.dependency import Dependency, UptodateCalculator
 from doit.reporter import ZeroReporter
 from doit.task import DelayedLoader, Task
 
-from pipeline.engine.runner import in_lots
 from pipeline.engine.selection import cited_source_pages
 from pipeline.engine.session import Session
-from pipeline.engine.steps import Step, Waves
+from pipeline.engine.steps import PLAIN_OUTPUT, Step, Wave, Waves
 from pipeline.pages.ownership import decode
 from pipeline.pages.page_files import PageFiles
 from pipeline.vault.choices import TARGETS, Target
@@ -21,9 +21,7 @@ from pipeline.vault.file_types import ORIGIN_SUFFIX
 from pipeline.vault.layout import ANSWER_SUFFIX, Vault
 from pipeline.vault.source_files import find_sources
 
-# doit's output capture swaps sys.stdout, which is not safe with threads.
-_PLAIN = {"io": {"capture": False}, "verbosity": 0}
-_LARGE_WAVE, _STEPS_A_TASK = 500, 25
+_LARGE_WAVE = 200
 
 
 def target(
@@ -37,7 +35,7 @@ def target(
 
     def link(number: int, needs: list[str]) -> Task:
         def create() -> Iterator[Task]:
-            tasks = [_task(session, f"{name}:{number}:{quote(lot[0].name)}", lot) for lot in next_lots()]
+            tasks = next_wave(f"{name}:{number}")
             following = [link(number + 1, [task.name for task in tasks])] if tasks else []
             yield from (
                 *tasks,
@@ -47,14 +45,12 @@ def target(
 
         return Task(f"_{name}-{number}", None, loader=DelayedLoader(create), task_dep=needs)
 
-    def next_lots() -> list[Sequence[Step]]:
+    def next_wave(prefix: str) -> list[Task]:
         with session.guarded():
             while not session.halted and (wave := next(waves, None)):
                 if wave.steps and not session.halted:
                     session.progress.begin(wave.label, len(wave.steps))
-                    # doit keeps every task to the end, so the quick steps of a large wave share tasks.
-                    is_shared = wave.is_quick and len(wave.steps) > _LARGE_WAVE
-                    return [*in_lots(wave.steps, _STEPS_A_TASK if is_shared else 1)]
+                    return _tasks_of(session, prefix, wave)
             waves.close()
         return []
 
@@ -64,24 +60,34 @@ def target(
 
     first = link(0, [after] if after else [])
     yield first
-    yield Task(name, [verdict], task_dep=[first.name], **_PLAIN, **more)
+    yield Task(name, [verdict], task_dep=[first.name], **PLAIN_OUTPUT, **more)
 
 
-def _task(session: Session, name: str, steps: Sequence[Step]) -> Task:
-    pending = [step.action for step in reversed(steps)]  # each is let go when done: it holds a prompt or a page
+def _tasks_of(session: Session, prefix: str, wave: Wave) -> list[Task]:
+    """A task for each step. doit keeps every task to the end, so in a large wave a few tasks share the steps."""
 
-    def run() -> None:
-        while pending:
-            action = pending.pop()
+    def take(pending: deque[Step]) -> None:
+        while True:
+            try:
+                step = pending.popleft()  # each is let go when done: it holds a prompt or a page
+            except IndexError:
+                return
             with session.guarded():
                 if not session.halted:
-                    action()
+                    step.action()
             session.progress.advance()
 
-    files = (steps[0].inputs, steps[0].outputs) if len(steps) == 1 else ((), ())
-    inputs, outputs = ([str(session.vault.root / path) for path in paths] for paths in files)
-    # Stages yield only stale steps, judged by content hash, so doit has nothing left to decide.
-    return Task(name, [run], file_dep=inputs, targets=outputs, uptodate=[False], **_PLAIN)
+    def task(name: str, pending: deque[Step], *files: Sequence[str]) -> Task:
+        inputs, outputs = ([str(session.vault.root / path) for path in paths] for paths in files or ((), ()))
+        # Stages yield only stale steps, judged by content hash, so doit has nothing left to decide.
+        action = partial(take, pending)
+        return Task(f"{prefix}:{name}", [action], file_dep=inputs, targets=outputs, uptodate=[False], **PLAIN_OUTPUT)
+
+    if len(wave.steps) <= _LARGE_WAVE:
+        return [task(quote(step.name), deque([step]), step.inputs, step.outputs) for step in wave.steps]
+    shared = deque(wave.steps)
+    # Threads would only take turns at quick steps.
+    return [task(str(number), shared) for number in range(1 if wave.is_quick else session.settings.jobs)]
 
 
 def _last_target(selected: list[str]) -> Target:

@@ -17,7 +17,7 @@ from pipeline.store.queries import ONCE, Node, Query, Table, query
 from pipeline.store.results import CALLED, DROPS, REMARKS, STAMP, name_key
 from pipeline.summarize.summaries import Summarized
 
-CLAIMS_KEPT = Table[tuple[int, int]]("claims kept")  # by source path: the numbers of claims kept and dropped
+CLAIMS_KEPT = Table[bool]("claims kept")  # by a source's numbers of claims kept and dropped, with a space between
 IS_WITNESS = Table[bool]("is witness")  # by source path: present if the source counts as evidence, not as a copy
 ANSWER = Table[LiveAnswer]("answer")  # by the saved answer's path
 GAP = Table[tuple[str, str]]("gap")  # most mentioned first: a topic's id and name
@@ -29,7 +29,7 @@ _ALIASES = Table[tuple[str, tuple[str, ...]]]("aliases")
 
 def add_summary(node: Node, source: Summarized) -> None:
     node.add(tables.SUMMARY, source.path, source)
-    node.add(CLAIMS_KEPT, source.path, (len(source.claims), source.dropped))
+    node.add(CLAIMS_KEPT, f"{len(source.claims)} {source.dropped}", True)
     node.add(DROPS, source.path, source.drops)
     node.add(_SAME_TEXT, source.text_digest, source.path)
     if source.evidence:

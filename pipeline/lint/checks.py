@@ -5,7 +5,7 @@ from datetime import date, timedelta
 
 from pipeline.core.digests import digest_texts
 from pipeline.core.phrasing import count, shorten
-from pipeline.lint.expected import Expected, load_expected
+from pipeline.lint.expected import Expected, is_linked, load_expected
 from pipeline.lint.findings import Finding, Health, Verdict, judge
 from pipeline.lint.freshness import stale_findings
 from pipeline.lint.leaks import is_allowed
@@ -72,6 +72,12 @@ def lint_folder(vault: Vault) -> Verdict:
     notes = Notes(vault, is_vault=False)
     links = open_links(vault, notes)
     return judge([*links.check(), *_faults(links, notes)], {}, health(links.edges))
+
+
+def lint_if_linked(vault: Vault, files: Files) -> Verdict | None:
+    """Lint a vault without running a query. None if the store does not know what the pages should be."""
+    is_known = is_linked(files.store, vault) and not load_expected(files.store, whole=False).lacks_verdicts
+    return lint_stored(vault, files) if is_known else None
 
 
 def lint_stored(vault: Vault, files: Files) -> Verdict:

@@ -4,7 +4,7 @@ import json
 import re
 import sqlite3
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
@@ -158,8 +158,24 @@ def entry_of(node: Node) -> Entry:
     return source_entries(by_key(node, tables.SOURCE), marks, View(node, sources=[node.key]))[node.key]
 
 
+@dataclass(frozen=True)
+class Revision:
+    """What has changed since the index was last updated, so that the rest need not be compared."""
+
+    before: str
+    """The name of that update's revision. If the index has another, everything is compared."""
+    name: str
+    paths: Collection[str]
+
+
 def update_index(
-    vault: Vault, entries: Mapping[str, Entry], gaps: Sequence[str], *, by_build: bool, since: int
+    vault: Vault,
+    entries: Mapping[str, Entry],
+    gaps: Sequence[str],
+    *,
+    by_build: bool,
+    since: int,
+    revision: Revision | None = None,
 ) -> None:
     """Make the index match `entries`. `gaps` are the names of the topics that no source explains.
 
@@ -168,13 +184,17 @@ def update_index(
 
     def update(transaction: AbstractContextManager[sqlite3.Connection]) -> None:
         with transaction as db:
-            stamps = dict(db.execute("SELECT path, stamp FROM sources").fetchall())
-            for path in stamps.keys() - entries.keys():
-                _delete(db, path)
-            for path, (stamp, insert) in entries.items():
-                if stamps.get(path) != stamp:
+            if revision and revision.before and revision.before == index_file.fact(db, "revision"):
+                paths = {*revision.paths}
+            else:
+                paths = {*entries, *(path for (path,) in db.execute("SELECT path FROM sources"))}
+            for path in sorted(paths):
+                [held] = db.execute("SELECT stamp FROM sources WHERE path = ?", [path]).fetchone() or [None]
+                if not (entry := entries.get(path)) or entry[0] != held:
                     _delete(db, path)
-                    insert(db, stamp)
+                    if entry:
+                        entry[1](db, entry[0])
+            index_file.set_fact(db, "revision", revision.name if revision else "")
             index_file.set_fact(db, "gaps", json.dumps(gaps))
             index_file.mark_current(db, vault, by_build=by_build, since=since)
 
@@ -200,6 +220,7 @@ def add_uncompiled(vault: Vault, source: Source) -> None:
                 if not db.execute("SELECT 1 FROM sources WHERE path = ?", [source.path]).fetchone():
                     _insert(source, "", [], db, "")
                     index_file.set_fact(db, "by", "other")
+                    index_file.set_fact(db, "revision", "")
         except sqlite3.DatabaseError:
             index_file.discard(vault)
 

@@ -9,12 +9,13 @@ from pathlib import Path
 
 import pipeline
 from pipeline.core.digests import digest_bytes
+from pipeline.core.errors import cannot_write
 from pipeline.vault.layout import LOCAL, Vault
 
 FILE = f"{LOCAL}/store.sqlite"
 _TABLES = {
     "fact": "TABLE fact (name TEXT PRIMARY KEY, value)",
-    "folder": "TABLE folder (path BLOB PRIMARY KEY, states BLOB)",
+    "folder": "TABLE folder (path BLOB PRIMARY KEY, names BLOB, states BLOB)",
     "file": "TABLE file (path BLOB PRIMARY KEY, hash TEXT) WITHOUT ROWID",
     # A node is stale while it has a `why`.
     "node": "TABLE node (id INTEGER PRIMARY KEY, query TEXT, key BLOB, why BLOB, UNIQUE (query, key))",
@@ -24,7 +25,6 @@ _TABLES = {
 }
 _INDEXES = ("stale ON node (query) WHERE why IS NOT NULL", "owned ON row (node)")
 _WAIT_SECONDS = 600
-_NO_ROOM = ("SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_PERM")
 
 
 class Damaged(Exception):
@@ -46,11 +46,6 @@ def installed_versions() -> list[str]:
         with suppress(OSError):
             found.update(name for name in os.listdir(folder) if name.endswith(("-info", ".egg")))  # noqa: PTH208
     return sorted(found)
-
-
-def cannot_write(error: Exception) -> bool:
-    """Whether the fault lies with a full or read-only disk, and not with the database."""
-    return isinstance(error, OSError) or getattr(error, "sqlite_errorname", "").startswith(_NO_ROOM)
 
 
 def connect(vault: Vault, *, wait: bool) -> sqlite3.Connection:

@@ -1,8 +1,8 @@
 """Find the files that have changed since the store last saw them. It imports nothing slow."""
 
 import json
-import marshal
 import os
+import struct
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
@@ -14,7 +14,8 @@ from pipeline.core.digests import digest_bytes
 from pipeline.store import database
 from pipeline.store.nodes import FILE, Store, to_bytes, to_text
 from pipeline.vault.file_types import size_limit
-from pipeline.vault.layout import CACHE, CACHED, CONVERTED, PROMPTS, QUESTIONS, SETTINGS, State, Vault
+from pipeline.vault.folder_listing import Listing, State
+from pipeline.vault.layout import CACHE, CACHED, CONVERTED, PROMPTS, QUESTIONS, SETTINGS, Vault
 
 COARSEST_CLOCK_NS = 3 * 10**9
 """A file that changed this recently can change again and keep its times. As in git, it is hashed again next time."""
@@ -26,7 +27,7 @@ _TOP = "."
 _UNSETTLED: State = 0, 0, 0, 1
 T = TypeVar("T")
 _STREAMED_BYTES = 1_000_000
-_WORTH_KEEPING = 200
+_WORTH_KEEPING, _COMPARED_IN_A_HASH = 200, 5
 
 
 class Files:
@@ -36,15 +37,16 @@ class Files:
         """`earlier` spares listing the folders again, if no command has finished with the store since."""
         self._vault, self.store, self._db = vault, store, store.db
         self._began, self._turn = time.time_ns(), database.fact(store.db, "turn")
-        self._listings: dict[str, dict[str, State]] = {}
+        self._listings: dict[str, Listing] = {}
         self._written: dict[str, dict[str, bool]] = {}
-        self.hashed = 0
+        self.work = 0.0
+        """The files that were hashed, and as many more as took the time of comparing the changed folders."""
         self._own = (*CACHED, PROMPTS, vault.wiki)
         if earlier and earlier._turn == self._turn and earlier._vault == vault:
             self._began, self._listings = earlier._began, earlier._listings
         else:
             top = (path for path in (SETTINGS, QUESTIONS) if vault.holds(path))
-            self._listings[_TOP] = {path: vault.state(path) for path in top}
+            self._listings[_TOP] = Listing.of({path: vault.state(path) for path in top})
         self.scan(json.loads(database.fact(store.db, "roots") or "[]"))
 
     def scan(self, roots: list[str]) -> None:
@@ -52,19 +54,18 @@ class Files:
         for folder in (*self._own, *roots):
             self._listings.update(self._vault.listings(folder, self._listings))
         database.set_fact(self._db, "roots", json.dumps(roots))
-        stored = {to_text(path): states for path, states in self._db.execute("SELECT * FROM folder")}
+        stored = {to_text(path): Listing(*found) for path, *found in self._db.execute("SELECT * FROM folder")}
         for folder in stored.keys() | self._listings.keys():
             now = self._listings.get(folder)
             # On Windows, ctime is the time of creation, and a program can restore all the rest.
             is_trusted = os.name != "nt" or folder.startswith(CACHE)
-            # Version 2 writes equal values alike, whether or not they are one object.
-            if not is_trusted or stored.get(folder) != marshal.dumps(now, 2):
-                self._compare(folder, _states(stored[folder]) if folder in stored else None, now, is_trusted)
+            if not is_trusted or stored.get(folder) != now:
+                self._compare(folder, _states(stored.get(folder)), _states(now), is_trusted)
         self.store.flush()
 
     def paths(self, folder: str) -> Iterator[str]:
         below = [item for item in self._listings.items() if item[0].startswith(f"{folder}/")]
-        return (prefix + name for prefix, found in below for name in found)
+        return (prefix + name for prefix, found in below for name in found.files())
 
     def is_watched(self, path: str) -> bool:
         return path.rpartition("/")[0] + "/" in self._listings and "/." not in f"/{path}"
@@ -90,8 +91,8 @@ class Files:
     def finish(self) -> None:
         """Mark the written files for hashing in the next scan, since they may have been changed or removed by then."""
         for folder, names in self._written.items():
-            stored = self._db.execute("SELECT states FROM folder WHERE path = ?", [to_bytes(folder)]).fetchone()
-            states = (_states(stored[0]) if stored else {}) | dict.fromkeys(names, _UNSETTLED)
+            stored = self._db.execute("SELECT names, states FROM folder WHERE path = ?", [to_bytes(folder)]).fetchone()
+            states = (_states(stored and Listing(*stored)) or {}) | dict.fromkeys(names, _UNSETTLED)
             self._set_states(folder, {name: state for name, state in states.items() if names.get(name, True)})
         database.set_fact(self._db, "turn", os.urandom(8).hex())
 
@@ -103,6 +104,7 @@ class Files:
         if (before is None or now is None) and not is_own:
             self._note(folder, "")
         old, new = before or {}, dict(now or {})
+        self.work += len(new) / _COMPARED_IN_A_HASH
         for name in old.keys() - new.keys():
             self._set_hash(prefix + name, "")
             self._note(prefix + name, "was removed")
@@ -130,7 +132,7 @@ class Files:
             self.store.touch(FILE, key, why)
 
     def _set_states(self, folder: str, states: dict[str, State]) -> None:
-        self._db.execute("REPLACE INTO folder VALUES (?, ?)", [to_bytes(folder), marshal.dumps(states, 2)])
+        self._db.execute("REPLACE INTO folder VALUES (?, ?, ?)", [to_bytes(folder), *Listing.of(states)])
 
     def _known_hash(self, path: str) -> str:
         return str(next(self._db.execute("SELECT hash FROM file WHERE path = ?", [to_bytes(path)]), [""])[0])
@@ -143,7 +145,7 @@ class Files:
 
     def _hash(self, path: str) -> str:
         """A file's hash. Empty if it is missing, too large, unreadable or not a regular file."""
-        vault, self.hashed = self._vault, self.hashed + 1
+        vault, self.work = self._vault, self.work + 1
         with suppress(OSError):
             if vault.is_file(path) and (size := vault.stat(path).st_size) <= size_limit(path):
                 if size < _STREAMED_BYTES:
@@ -156,20 +158,20 @@ class Files:
 def peek(vault: Vault, use: Callable[[Files], T], *, keeps: bool = False) -> T | None:
     """For a command that hopes to do without a build: the store, with the changes marked. None if there is none.
 
-    Unless it `keeps` what it adds, it writes only to spare the next command the hashing of many files.
+    Unless it `keeps` what it adds, it writes only to spare the next command a long scan.
     """
     if vault.is_file(database.FILE):
         with suppress(DatabaseError, database.Damaged), closing(database.connect(vault, wait=False)) as db:
             result = use(files := Files(vault, Store(db)))
             with suppress(DatabaseError):
-                if keeps or files.hashed >= _WORTH_KEEPING:
+                if keeps or files.work >= _WORTH_KEEPING:
                     files.store.commit()
             return result
     return None
 
 
-def _states(data: bytes) -> dict[str, State]:
+def _states(listing: Listing | None) -> dict[str, State] | None:
     try:
-        return dict(marshal.loads(data))
-    except (ValueError, EOFError, TypeError) as error:
+        return listing.states() if listing else None
+    except (ValueError, TypeError, AttributeError, struct.error) as error:
         raise database.Damaged from error

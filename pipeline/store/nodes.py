@@ -4,8 +4,10 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, lru_cache
 from hashlib import blake2b
+from itertools import starmap
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from pipeline.store.queries import Table
@@ -24,6 +26,7 @@ _ON_DEMAND = "lint"
 """Queries whose names start with this run only on demand. Their stale rows are deleted."""
 _VALUE, _PRESENCE, _WHOLE, _KEYS, _ANY = "v", "p", "w", "k", "a"
 """What was read of a table: a key's values, whether it has any, all rows, all keys, or anything at all."""
+_way_of, _table_of = itemgetter(0, 1), itemgetter(1)
 
 
 class Store:
@@ -32,6 +35,7 @@ class Store:
         self.ran: dict[str, int] = defaultdict(int)
         """The number of nodes of each query that were run."""
         self._watchers: dict[str, list[str]] = defaultdict(list)
+        self._followed: dict[str, set[str]] = {}
         self._inputs: dict[str, Callable[[str], Any]] = {}
         self._cached: dict[tuple[str, str], list[Any]] = {}
         self._cached_bytes = 0
@@ -39,12 +43,16 @@ class Store:
         self._changes: dict[tuple[str, str, str], str] = {}
         self._reads: dict[int, str] = {}
         self._read_tables: set[str] = set()
-        self._has_readers: dict[tuple[str, str], bool] = {}
+        self._ways: dict[str, set[str]] = {}
 
     def watch(self, query: str, tables: Iterable[Table[Any]]) -> None:
         """Give the query a node for each key of these tables."""
         for table in tables:
             self._watchers[table.name].append(query)
+
+    def follow(self, table: Table[Any]) -> set[str]:
+        """A set that gains each key of the table whose rows change from now on."""
+        return self._followed.setdefault(table.name, set())
 
     def provide(self, table: Table[V], look_up: Callable[[str], V], why: str) -> None:
         """Feed a table from outside the store, as with a setting. Each key in use is looked up again now."""
@@ -57,10 +65,13 @@ class Store:
         self.flush()
 
     def mark(self, query: str, keys: Iterable[str], why: str) -> None:
+        self._mark_each((query, key, why) for key in keys)
+
+    def _mark_each(self, nodes: Iterable[tuple[str, str, str]]) -> None:
         self.db.executemany(
             "INSERT INTO node (query, key, why) VALUES (?, ?, ?) "
             "ON CONFLICT DO UPDATE SET why = excluded.why WHERE why IS NULL OR why = x''",
-            ((query, to_bytes(key), to_bytes(why)) for key in keys),
+            ((query, to_bytes(key), to_bytes(why)) for query, key, why in nodes),
         )
 
     def touch(self, table: Table[Any], key: str, why: str) -> None:
@@ -87,7 +98,7 @@ class Store:
     def step(self, query: str, key: str = "", why: str = "") -> Iterator["Recorder"]:
         """A node for work that cannot be a query, because it reads or writes files."""
         yield (node := self.node(query, key, why))
-        node.save(keep=bool(node.added or node.is_provisional or node.marks))
+        node.save(keep=bool(node.added or node.is_provisional or node.reads))
 
     def is_fresh(self, query: str, key: str = "") -> bool:
         sql = "SELECT 1 FROM node WHERE query = ? AND key = ? AND why IS NULL"
@@ -104,8 +115,8 @@ class Store:
     def rows(self, table: Table[V], key: str = "") -> list[V]:
         """Unlike a node's reads, those of the store itself are not recorded."""
         if (found := self._cached.get((table.name, key))) is None:
-            blobs = self.db.execute("SELECT value FROM row WHERE name = ? AND key = ?", (table.name, to_bytes(key)))
-            data = sorted(data for (data,) in blobs)
+            sql = "SELECT value FROM row WHERE name = ? AND key = ?"
+            data = sorted([data for (data,) in self.db.execute(sql, (table.name, to_bytes(key)))])
             found = [value for values in self.values.load_all(data) for value in values] if data else []
             if not found and table.name in self._inputs:
                 found = [self._inputs[table.name](key)]
@@ -140,19 +151,26 @@ class Store:
         sql = "SELECT count(*) FROM (SELECT DISTINCT key FROM row WHERE name = ?)"
         return int(self.db.execute(sql, [table.name]).fetchone()[0])
 
+    def tally(self, table: Table[Any]) -> dict[str, int]:
+        """The number of nodes that have added to each key."""
+        sql = "SELECT key, count(*) FROM row WHERE name = ? GROUP BY key"
+        return {to_text(key): nodes for key, nodes in self.db.execute(sql, [table.name])}
+
     def flush(self) -> None:
         """Mark what the changes since the last flush have made stale."""
         self._write_reads()
         changes, self._changes = self._changes, {}
+        self._ways.clear()
+        watched: dict[str, dict[str, str]] = defaultdict(dict)
         for (how, name, key), why in changes.items():
-            if self._is_read(how, name):
+            if how in self._ways_read(name):
                 self.db.executemany(
                     "UPDATE node SET why = ? WHERE id = ? AND (why IS NULL OR why = x'')",
                     [(to_bytes(why), node) for node in self._readers(how, name, key)],
                 )
             for query in self._watchers.get(name, ()) if how == _VALUE else ():
-                self.mark(query, [key], why)
-        self._has_readers.clear()
+                watched[query][key] = watched[query].get(key) or why
+        self._mark_each((query, key, why) for query, keys in watched.items() for key, why in keys.items())
 
     def commit(self) -> None:
         self.flush()
@@ -174,49 +192,52 @@ class Store:
 
     def save(self, node: "Recorder", *, keep: bool) -> None:
         db, name = self.db, (node.query, to_bytes(node.key))
-        [number] = db.execute("SELECT id FROM node WHERE query = ? AND key = ?", name).fetchone() or [None]
-        if number is None and not keep:
-            return
+        self._read_tables.update(map(_table_of, node.reads))
+        sql = "SELECT id, name, row.key, value FROM node LEFT JOIN row ON node = id WHERE query = ? AND node.key = ?"
         why = to_bytes(node.why) if node.is_provisional else None
-        old = {}
-        if number is None:
+        if stored := db.execute(sql, name).fetchall():
+            number = stored[0][0]
+            db.execute("UPDATE node SET why = ? WHERE id = ?", (why, number))
+        elif keep:
             number = db.execute("INSERT INTO node (query, key, why) VALUES (?, ?, ?)", (*name, why)).lastrowid
         else:
-            old = {row[:2]: row[2] for row in db.execute("SELECT name, key, value FROM row WHERE node = ?", [number])}
-            db.execute("UPDATE node SET why = ? WHERE id = ?", (why, number))
+            return
         if not keep:
             db.execute("DELETE FROM node WHERE id = ?", [number])
+        old = {(table, to_text(key)): data for _, table, key, data in stored if table}
         claims: dict[str, bytes] = {}
-        new = {(table, to_bytes(key)): self.values.dump(values, claims) for (table, key), values in node.added.items()}
-        new |= {(_CLAIMS, key.encode()): data for key, data in claims.items()}
-        gone = [(*place, number) for place in old.keys() - new.keys()]
-        changed = [(*place, number, data) for place, data in new.items() if old.get(place) != data]
-        if gone:
-            db.executemany("DELETE FROM row WHERE name = ? AND key = ? AND node = ?", gone)
-        db.executemany("REPLACE INTO row VALUES (?, ?, ?, ?)", changed)
-        for table, key, *_ in (*gone, *changed):
-            if table != _CLAIMS:
-                self._note_change(table, key, node.why, int((table, key) in new) - ((table, key) in old))
+        new = {place: self.values.dump(values, claims) for place, values in node.added.items()}
+        new.update(((_CLAIMS, key), data) for key, data in claims.items())
+        if gone := old.keys() - new.keys():
+            sql = "DELETE FROM row WHERE name = ? AND key = ? AND node = ?"
+            db.executemany(sql, [(table, to_bytes(key), number) for table, key in gone])
+        if changed := [place for place, data in new.items() if old.get(place) != data]:
+            rows = [(table, to_bytes(key), number, new[table, key]) for table, key in changed]
+            db.executemany("REPLACE INTO row VALUES (?, ?, ?, ?)", rows)
+        for place in (*gone, *changed):
+            if place[0] != _CLAIMS:
+                self._note_change(place, node.why, (place in new) - (place in old))
         self._reads[number] = " ".join(sorted(node.marks)) if keep else ""
         if len(self._reads) >= 2_000:
             self._write_reads()
 
-    def will_read(self, table: Table[Any]) -> None:
-        self._read_tables.add(table.name)
-
-    def _note_change(self, name: str, key: bytes, why: str, gained: int) -> None:
+    def _note_change(self, place: tuple[str, str], why: str, gained: int) -> None:
+        name, key = place
         # A query that adds to a table after another has read it would leave that one stale until the next build.
         assert name not in self._read_tables or name.startswith(_ON_DEMAND), f"`{name}` is written after it is read"
-        text = to_text(key)
-        self._cached.pop((name, text), None)
-        self._present.pop((name, text), None)
-        self._changes.setdefault((_WHOLE, name, ""), why)
-        if name in self._watchers or self._is_read(_VALUE, name):
-            self._changes.setdefault((_VALUE, name, text), why)
-        if gained:
+        self._cached.pop(place, None)
+        self._present.pop(place, None)
+        if name in self._followed:
+            self._followed[name].add(key)
+        ways = self._ways_read(name)
+        if _VALUE in ways or name in self._watchers:
+            self._changes.setdefault((_VALUE, name, key), why)
+        if _WHOLE in ways:
+            self._changes.setdefault((_WHOLE, name, ""), why)
+        if gained and _KEYS in ways:
             self._changes.setdefault((_KEYS, name, ""), why)
-        if gained and self._is_read(_PRESENCE, name) and self._count(name, key, most=2) == (gained > 0):
-            self._changes.setdefault((_PRESENCE, name, text), why)
+        if gained and _PRESENCE in ways and self._count(name, to_bytes(key), most=2) == (gained > 0):
+            self._changes.setdefault((_PRESENCE, name, key), why)
 
     def _insert_input(self, name: str, key: str, values: Sequence[Any]) -> None:
         self._present.pop((name, key), None)
@@ -228,15 +249,18 @@ class Store:
     def _write_reads(self) -> None:
         """Save the nodes' reads in order of id, or FTS5 would flush its index for each."""
         reads, self._reads = sorted(self._reads.items()), {}
-        sql = "SELECT marks FROM reads WHERE rowid = ?"
-        reads = [(node, marks) for node, marks in reads if next(self.db.execute(sql, [node]), [""])[0] != marks]
-        self.db.executemany("DELETE FROM reads WHERE rowid = ?", [(node,) for node, _ in reads])
+        sql = "SELECT reads.rowid, marks FROM json_each(?) AS node CROSS JOIN reads ON reads.rowid = node.value"
+        old = dict(self.db.execute(sql, [str([node for node, _ in reads])])) if reads else {}
+        reads = [(node, marks) for node, marks in reads if old.get(node, "") != marks]
+        self.db.executemany("DELETE FROM reads WHERE rowid = ?", [(node,) for node, _ in reads if node in old])
         self.db.executemany("INSERT INTO reads (rowid, marks) VALUES (?, ?)", [each for each in reads if each[1]])
 
-    def _is_read(self, how: str, name: str) -> bool:
-        if (how, name) not in self._has_readers:
-            self._has_readers[how, name] = bool(self._readers(_ANY, name, how, most=1))
-        return self._has_readers[how, name]
+    def _ways_read(self, name: str) -> set[str]:
+        """The ways in which any node has read a table."""
+        if (ways := self._ways.get(name)) is None:
+            found = (how for how in (_VALUE, _PRESENCE, _WHOLE, _KEYS) if self._readers(_ANY, name, how, most=1))
+            ways = self._ways[name] = set(found)
+        return ways
 
     def _readers(self, how: str, name: str, key: str, most: int = -1) -> list[int]:
         sql = "SELECT rowid FROM reads WHERE reads MATCH ? LIMIT ?"
@@ -256,11 +280,11 @@ class Recorder:
         self.is_provisional = False
         """Whether the node rests on a failed call, or on something not yet saved, and so must run again."""
         self.added: dict[tuple[str, str], list[Any]] = defaultdict(list)
-        self.marks: set[str] = set()
-        self._kinds: set[tuple[str, str]] = set()
+        self.reads: set[tuple[str, str, str]] = set()
+        """How it read, which table and which key."""
 
     def rows(self, table: Table[V], key: str = "") -> list[V]:
-        self.depend(table, key)
+        self.reads.add((_VALUE, table.name, key))
         return self._store.rows(table, key)
 
     def get(self, table: Table[V], key: str = "") -> V | None:
@@ -270,7 +294,7 @@ class Recorder:
         return self.rows(table, key)[0]
 
     def has(self, table: Table[Any], key: str = "") -> bool:
-        self.depend(table, key, _PRESENCE)
+        self.reads.add((_PRESENCE, table.name, key))
         return self._store.has(table, key)
 
     def every(self, table: Table[V], most: int = -1) -> list[tuple[str, V]]:
@@ -288,11 +312,13 @@ class Recorder:
         raise NotImplementedError("only the node of a query has the prompts")
 
     def depend(self, table: Table[Any], key: str = "", how: str = _VALUE) -> None:
-        self.marks.add(_mark(how, table.name, key))
-        if (how, table.name) not in self._kinds:
-            self._kinds.add((how, table.name))
-            self.marks.add(_mark(_ANY, table.name, how))
-            self._store.will_read(table)
+        self.reads.add((how, table.name, key))
+
+    @property
+    def marks(self) -> set[str]:
+        """The hashes of its reads, and of each way in which it read a table."""
+        ways = [(_ANY, name, how) for how, name in set(map(_way_of, self.reads))]
+        return set(starmap(_mark, (*self.reads, *ways)))
 
     def save(self, *, keep: bool = True) -> None:
         self._store.save(self, keep=keep)
@@ -307,6 +333,7 @@ def to_text(data: bytes) -> str:
     return data.decode(errors="surrogatepass")
 
 
+@lru_cache(maxsize=1 << 14)
 def _mark(how: str, name: str, key: str) -> str:
     """A hash of one read. A collision leaves a node stale for the next build, and 32 bits collide in a large vault."""
     return blake2b(f"{how}{name}\0{key}".encode(errors="surrogatepass"), digest_size=7).hexdigest()

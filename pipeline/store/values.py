@@ -42,17 +42,19 @@ class Values:
         self._load_claim = load_claim
         self._claims: dict[str, Claim] = {}
         self._names: dict[int, str] = {}
+        self._new_claims: dict[str, bytes] = {}
+        self._dump_row, self._dump_claim = _dumper({Claim: self._refer}), _dumper({})
 
     def dump(self, value: object, new_claims: dict[str, bytes]) -> bytes:
         """`new_claims` gains those that did not come from the store."""
+        self._new_claims = new_claims
+        return self._dump_row(value)
 
-        def refer(claim: Claim) -> tuple[Any, tuple[str]]:
-            if not (name := self._names.get(id(claim))):
-                data = _dump(_fields_of_claim(claim), {})
-                new_claims[name := blake2b(data, digest_size=9).hexdigest()] = data
-            return _claim, (name,)
-
-        return _dump(value, {Claim: refer})
+    def _refer(self, claim: Claim) -> tuple[Any, tuple[str]]:
+        if not (name := self._names.get(id(claim))):
+            data = self._dump_claim(_fields_of_claim(claim))
+            self._new_claims[name := blake2b(data, digest_size=9).hexdigest()] = data
+        return _claim, (name,)
 
     def load(self, data: bytes) -> Any:
         return self.load_all([data])[0]
@@ -101,11 +103,18 @@ def _body(data: bytes) -> bytes:
     return body if body[0] == pickle.PROTO[0] else zlib.decompress(body)
 
 
-def _dump(value: object, reducers: dict[type, Any]) -> bytes:
+def _dumper(reducers: dict[type, Any]) -> Callable[[object], bytes]:
+    """A function that encodes values with one pickler, since making one takes longer than a small row does."""
     pickler = pickle.Pickler(stream := BytesIO(), 4)
     pickler.fast = True  # with no memo, it does not matter which objects are one
     pickler.dispatch_table = {Mention: _reduce_mention, **reducers}
-    pickler.dump(value)
-    body = stream.getvalue()
-    body = zlib.compress(body, 1) if len(body) > _COMPRESSED_BYTES else body
-    return zlib.crc32(body).to_bytes(4) + body
+
+    def dump(value: object) -> bytes:
+        stream.seek(0)
+        stream.truncate()
+        pickler.dump(value)
+        body = stream.getvalue()
+        body = zlib.compress(body, 1) if len(body) > _COMPRESSED_BYTES else body
+        return zlib.crc32(body).to_bytes(4) + body
+
+    return dump

@@ -8,14 +8,15 @@ import itertools
 import os
 import time
 import unicodedata
-from collections.abc import Callable, Container, Iterable, Iterator
-from contextlib import ExitStack, suppress
+from collections.abc import Container, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from operator import attrgetter
 from pathlib import Path
 
 from pipeline.core.errors import UsageError
+from pipeline.vault.folder_listing import UNKNOWN, Listing, list_folder, state_of
+from pipeline.vault.folder_listing import State as State
 
 SETTINGS = "wikimake.toml"
 RAW = "raw"
@@ -39,12 +40,8 @@ QUESTIONS = "questions.md"
 ANSWER_SUFFIX = ".answer.json"
 """Suffix of saved answers, which are stored under raw/ but are not sources."""
 MAX_SOURCE_BYTES = 20_000_000
-State = tuple[int, int, int, int]
-"""A file's ctime, mtime, size and inode."""
 _WAITS_WHILE_OPEN = (0.05, 0.2, 0.5, 1.0) if os.name == "nt" else ()
 """Windows cannot replace a file while an editor or a virus scanner has it open."""
-_UNKNOWN: State = 0, 0, 0, 0
-_state_of: Callable[[os.stat_result], State] = attrgetter("st_ctime_ns", "st_mtime_ns", "st_size", "st_ino")
 
 
 def is_web(source: str) -> bool:
@@ -115,38 +112,32 @@ class Vault:
 
     def states(self, folder: str) -> dict[str, State]:
         """Like `files`, but unsorted and with each file's state. Unreadable entries are included."""
-        return {prefix + name: state for prefix, found in self.listings(folder) for name, state in found.items()}
+        found = self.listings(folder)
+        return {prefix + name: state for prefix, listing in found for name, state in listing.states().items()}
 
-    def listings(self, folder: str, done: Container[str] = ()) -> Iterator[tuple[str, dict[str, State]]]:
-        """Each folder at or below `folder`, with a final slash, and the states of its files by name."""
+    def listings(self, folder: str, done: Container[str] = ()) -> Iterator[tuple[str, Listing]]:
+        """Each folder at or below `folder`, with a final slash, and its files."""
         ahead = [f"{folder}/" if folder else ""]
         while ahead:
             if (prefix := ahead.pop()) in done:
                 continue
-            found = {}
             try:
-                for entry in _entries(f"{self.root}/{prefix}"):
-                    if (name := entry.name)[0] == ".":
-                        continue
-                    if entry.is_dir(follow_symlinks=False):
-                        ahead.append(f"{prefix}{name}/")
-                        continue
-                    try:
-                        found[name] = _state_of(entry.stat())
-                    except OSError:  # a broken symlink
-                        found[name] = _UNKNOWN
+                found, folders = list_folder(f"{self.root}/{prefix}")
             except FileNotFoundError:
                 continue
             except OSError:
-                found[""] = _UNKNOWN
-            yield prefix, found if self.only is None else {n: found[n] for n in found if self.lists(prefix + n)}
+                found, folders = Listing.of({"": UNKNOWN}), []
+            ahead += (f"{prefix}{name}/" for name in folders)
+            if self.only is not None:
+                found = Listing.of({name: state for name, state in found.states().items() if self.lists(prefix + name)})
+            yield prefix, found
 
     def lists(self, path: str) -> bool:
         """Whether `only` allows `path`. Also tries NFC, because git on macOS composes accents and the disk may not."""
         return self.only is None or path in self.only or unicodedata.normalize("NFC", path) in self.only
 
     def state(self, path: str) -> State:
-        return _state_of(self.stat(path))
+        return state_of(self.stat(path))
 
     def read_bytes(self, path: str) -> bytes:
         with open(f"{self.root}/{path}", "rb", buffering=0) as file:
@@ -235,12 +226,3 @@ def _replace(target: str, data: bytes, scratch_folder: str) -> None:
     except BaseException:
         Path(scratch).unlink(missing_ok=True)
         raise
-
-
-def _entries(folder: str) -> Iterator[os.DirEntry[str]]:
-    """Scan a folder, through a file descriptor where supported, so that `stat` need not resolve each full path."""
-    with ExitStack() as held:
-        place: int | str = folder
-        if os.scandir in os.supports_fd:
-            held.callback(os.close, place := os.open(folder, os.O_RDONLY))
-        yield from held.enter_context(os.scandir(place))
