@@ -49,11 +49,11 @@ def generate(vault, number):
         return " ".join(random.choices(words[:3_000], k=20)).capitalize() + "."
 
     def add(named, front, told, area, cite):
-        pen = CitationWriter(named.path, style)
-        said = [f"{sentence()[:-1]} {pen.link(c[2])}.[^{n:04x}]" for n, c in enumerate(told)]
+        writer = CitationWriter(named.path, style)
+        said = [f"{sentence()[:-1]} {writer.link(c[2])}.[^{n:04x}]" for n, c in enumerate(told)]
         body = [f"## {sentence()[:30]}\n\n{' '.join(said[n : n + 5])}" for n in range(0, len(said), 5)]
-        notes = "\n".join(f"[^{n:04x}]: “{c[1]}” — {cite(pen, c)}, 2026-01-02" for n, c in enumerate(told))
-        card = [f"- **File:** {pen.file_link(front['resource'])}"] if "resource" in front else []
+        notes = "\n".join(f"[^{n:04x}]: “{c[1]}” — {cite(writer, c)}, 2026-01-02" for n, c in enumerate(told))
+        card = [f"- **File:** {writer.file_link(front['resource'])}"] if "resource" in front else []
         text = "\n\n".join([f"# {named.title}", *card, *body, notes]) + "\n"
         pages.append(Page(named.path, {"title": named.title, "description": sentence()} | front, text))
         filed[area, front["type"]].append(pages[-1])
@@ -65,10 +65,22 @@ def generate(vault, number):
         told = [(named, sentence(), *random.sample(about, 2)) for _ in range(CLAIMS_EACH)]
         for claim in told:
             claims[claim[3]].append(claim)
-        add(named, {"type": "source", "resource": raw}, told, n % AREAS, lambda pen, _, raw=raw: pen.file_link(raw))
+        add(
+            named,
+            {"type": "source", "resource": raw},
+            told,
+            n % AREAS,
+            lambda writer, _, raw=raw: writer.file_link(raw),
+        )
     for n, (named, folder) in enumerate(zip(subjects, folders, strict=True)):
         kind = {"concepts": "concept", "entities": "entity", "stories": "story"}[folder]
-        add(named, {"type": kind}, claims[named][:MOST_STATEMENTS], n % AREAS, lambda pen, claim: pen.link(claim[0]))
+        add(
+            named,
+            {"type": kind},
+            claims[named][:MOST_STATEMENTS],
+            n % AREAS,
+            lambda writer, claim: writer.link(claim[0]),
+        )
     for page in (*pages, *indexes(vault, filed, style)):
         vault.write(page.path, page.own_text)
     vault.write("wikimake.toml", "format = 2\n")
@@ -81,8 +93,8 @@ def indexes(vault, filed, style):
         root += [f"## Area {area + 1}", f"### {kind.title()}"]
         for start in range(0, len(pages), LISTED):
             named = PageRef(f"{vault.wiki}/index/{area}-{kind}-{start}.md", f"From {start}")
-            pen, listed = CitationWriter(named.path, style), pages[start : start + LISTED]
-            lines = (f"* {pen.link(PageRef(p.path, p.front['title']))} - {p.front['description']}\n" for p in listed)
+            writer, listed = CitationWriter(named.path, style), pages[start : start + LISTED]
+            lines = (f"* {writer.link(PageRef(p.path, p.front['title']))} - {p.front['description']}\n" for p in listed)
             yield Page(named.path, {"type": "index", "title": named.title}, f"# {named.title}\n\n{''.join(lines)}")
             root.append(CitationWriter(vault.index, style).link(named))
     yield Page(vault.index, {"okf_version": "0.2"}, "\n\n".join(["# Index", *root]) + "\n")

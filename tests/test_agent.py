@@ -86,7 +86,7 @@ def test_a_bad_reply_is_refused_with_the_reason_and_holds_up_no_other(agent):
 def test_a_request_that_another_version_left_is_queued_again(agent):
     agent.build(code=3)
     before = waiting(agent)
-    for path in agent.files(layout.DESK):
+    for path in agent.files(layout.QUEUED):
         agent.edit(path, '"module": "', '"module": "gone_')
     assert waiting(agent) == [] and agent.build(code=3)["waiting"] == 3 and waiting(agent) == before
 

@@ -198,10 +198,10 @@ def test_a_link_never_follows_an_exclamation_mark(vault):
 @pytest.mark.parametrize("wikilinks", [False, True])
 def test_no_title_becomes_markup_in_a_link(wikilinks):
     parts = ["<", "|", "%", "*", "`", "[", "]", "$", "img src=x>", " tp.user.x() %>", "!", "(", "=", "\\", " "]
-    pen = CitationWriter("wiki/a.md", Style(wikilinks, {}))
+    writer = CitationWriter("wiki/a.md", Style(wikilinks, {}))
     for seed in range(1_500):
         title = "A " + "".join(Random(seed).choices(parts, k=7))
-        link = pen.link(PageRef("wiki/b.md", title))
+        link = writer.link(PageRef("wiki/b.md", title))
         assert_inert(link)
         assert not wikilinks or re.fullmatch(r"\[\[wiki/b\|(?:(?!%%)[^\[\]|])*\]\]", link), title
 

@@ -154,7 +154,7 @@ def _blocks(document: Document, writer: CitationWriter) -> list[str]:
 
 def _slides(document: Document, prose: Prose) -> Iterator[tuple[str, str]]:
     """Yield each slide's heading and body. Lazy, so that the citation writer sees one slide's sources at a time."""
-    text, label = document.composed.text, prose.pen.label
+    text, label = document.composed.text, prose.writer.label
 
     def points(heading: str, statements: Sequence[Statement]) -> Iterator[tuple[str, str]]:
         for some in _split_evenly(statements, lambda each: len(each.text), _SLIDE_CHARS, _SLIDE_POINTS):

@@ -59,7 +59,7 @@ def collect_garbage(vault: Vault, *, dry_run: bool = False, force: bool = False)
             advice = "Put them back, or run `wikimake gc --yes` to delete their replies"
             raise BuildError(f"Nothing was removed, since sources may have gone by accident ({what}). {advice}.")
         # What is left of a page, such as its Notes or a pointer, keeps its path, or another page would inherit it.
-        held = session.names.used | NameRecords(vault, session.shelf.is_users).files_for(partial(_is_remnant, vault))
+        held = session.names.used | NameRecords(vault, session.pages.is_users).files_for(partial(_is_remnant, vault))
         stored = {path for folder in (REPLIES, NAMES, CONVERTED) for path in vault.files(folder)}
         unused = sorted(stored - session.answers.used - held - session.converted)
         if not dry_run:

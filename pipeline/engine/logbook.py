@@ -40,8 +40,8 @@ def close_journal(session: Session) -> None:
         added = journal.additions(partial(CitedPage.on_disk, vault), session.style.words)
         journal.credit(added.subjects)
         session.report.added = added.summary()
-        pen = CitationWriter(vault.log, session.style)
-        _edit_log(vault, lambda log: with_additions(log, date.today().isoformat(), added, pen))
+        writer = CitationWriter(vault.log, session.style)
+        _edit_log(vault, lambda log: with_additions(log, date.today().isoformat(), added, writer))
     journal.save(vault)
 
 

@@ -11,7 +11,7 @@ from pipeline.vault.layout import Vault
 
 _RECORD = Table[tuple[int, str, str, tuple[()], str]]("record")  # one of its keys
 _RESERVED = Table[str]("reserved")  # a path, whatever its case
-_HOLDER = Table[str]("holder")  # a family and a path: the key of the wish that has it
+_HOLDER = Table[str]("holder")  # a family and a path: the key of the request that has it
 
 
 class StoredRecords(NameRecords):
@@ -41,11 +41,13 @@ class StoredRecords(NameRecords):
         store, family = self._store, naming.names.name
         store.flush()
         stale = store.stale(family)
-        wanted = {self.path_of(key) for each in stale for wish in store.rows(naming.wishes, each) for key in wish.keys}
+        wanted = {
+            self.path_of(key) for each in stale for request in store.rows(naming.requests, each) for key in request.keys
+        }
         rivals = {key for path in wanted for key in store.rows(_HOLDER, family + path)}
-        keys = sorted({*stale, *rivals, *(store.keys(naming.wishes) if is_shown else ())})
-        wishes = {key: wish for key in keys for wish in store.rows(naming.wishes, key)}
-        names = dict(zip(wishes, self.assign([*wishes.values()]), strict=True))
+        keys = sorted({*stale, *rivals, *(store.keys(naming.requests) if is_shown else ())})
+        requests = {key: request for key in keys for request in store.rows(naming.requests, key)}
+        names = dict(zip(requests, self.assign([*requests.values()]), strict=True))
         for key in keys:
             with store.step(family, key, stale.get(key, "")) as node:
                 if named := names.get(key):

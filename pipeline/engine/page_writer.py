@@ -21,7 +21,7 @@ _WHY = {
 
 def publish(session: Session, stage: str, pages: Iterable[tuple[str, Page | None]]) -> Waves[None]:
     """Write each path's page. For None, remove the generated page there."""
-    changes = [change for path, page in pages if (change := session.shelf.compare(path, page))]
+    changes = [change for path, page in pages if (change := session.pages.compare(path, page))]
     if not session.mode.writes:
         if not session.report.estimates:  # else the pages rest on guesses
             for change in changes:
@@ -40,7 +40,7 @@ def publish(session: Session, stage: str, pages: Iterable[tuple[str, Page | None
 def clean(session: Session, *, dry_run: bool) -> None:
     """Remove the generated pages. What the user added stays, as do the log and the cache."""
     with locked(session.vault, session.progress.say, session.interrupted):
-        changes = [change for path in session.shelf.generated() if (change := session.shelf.compare(path, None))]
+        changes = [change for path in session.pages.generated() if (change := session.pages.compare(path, None))]
         if not dry_run:
             done: list[Change] = []
             open_journal(session.vault, changes)
@@ -57,7 +57,7 @@ def _wind_up(session: Session, changes: list[Change]) -> None:
 
 
 def _apply(session: Session, planned: Change, done: list[Change]) -> None:
-    if change := session.shelf.apply(planned):
+    if change := session.pages.apply(planned):
         done.append(change)
         session.wrote[change.path] = "" if change.kind == "removed" else digest_bytes(change.text.encode())
         (session.report.removed if change.kind == "removed" else session.report.written).append(change.path)

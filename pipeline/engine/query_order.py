@@ -75,7 +75,7 @@ ORDERS = {
         plan=[
             # Subjects and areas
             *(steering.match_settings, steering.place_corrections, steering.steer, steering.report_unmatched),
-            *(subjects.list_mentions, subjects.tell_senses, plan.shelve),
+            *(subjects.list_mentions, subjects.tell_senses, plan.propose_area),
             (subjects.group_senses, plan.name_areas),
             *(plan.file_source, subjects.place_mentions, subjects.file_claims, subjects.describe_subject),
             # Differences

@@ -38,10 +38,10 @@ class Answers:
         report: Report,
         estimates: Estimates | None = None,
         batches: Batches | None = None,
-        desk: AgentQueue | None = None,
+        queue: AgentQueue | None = None,
     ) -> None:
         self._prompts, self._caller, self._cache, self._report = prompts, caller, caller.cache, report
-        self._desk = desk
+        self._queue = queue
         self.selection: Selection | None = None
         """If set, a request that it does not need is left unanswered."""
         self.folder = WIKI
@@ -129,9 +129,9 @@ class Answers:
         if self._report.waiting:
             return set(calls)
         left = {key: call for key, call in calls.items() if call.engine == AGENT and not too_large(call)}
-        if self._desk:
+        if self._queue:
             for call in left.values():
-                self._desk.leave(call, lasting=True)
+                self._queue.leave(call, lasting=True)
         self._report.waiting, self.awaited = len(left), set(left)
         return set(left)
 

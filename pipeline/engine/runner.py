@@ -60,7 +60,7 @@ class Runner:
         makes_overview = session.mode.writes or session.mode.on_miss == "guess"
         store.provide(tables.QUESTIONS, lambda _: questions, f"{QUESTIONS} changed")
         store.provide(tables.PROMPT, session.prompts.digest_by_name, "the prompt or the model of `{}` changed")
-        store.provide(tables.IS_USERS, session.shelf.is_users, "{} changed")
+        store.provide(tables.IS_USERS, session.pages.is_users, "{} changed")
         store.provide(tables.HAS_OVERVIEW, lambda path: makes_overview or session.vault.holds(path), "{} changed")
         store.provide(tables.LAST_PATH, session.names.path_of, "the name records changed")
         with store.step(ONCE.name) as node:

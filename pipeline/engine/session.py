@@ -108,7 +108,7 @@ class Session:
         self.report = Report()
         self.progress = Progress(quiet=not (mode.writes or mode.deep or mode == PREPAY))
         self.style = Style(settings.links == "wiki", settings.labels, vault.wiki, settings.quartz)
-        self.shelf = PageFiles(vault)
+        self.pages = PageFiles(vault)
         self.error: BuildError | None = None
         self.interrupted = threading.Event()
         self.caller: Caller | None = None
@@ -242,7 +242,7 @@ class Session:
         return int(bool(self.report.failed or (self.verdict and self.verdict.fails())))
 
     def _has_source_pages(self) -> bool:
-        return any(path.startswith(f"{self.vault.wiki}/sources/") for path in self.shelf.generated())
+        return any(path.startswith(f"{self.vault.wiki}/sources/") for path in self.pages.generated())
 
     @property
     def _keeps_store(self) -> bool:

@@ -80,15 +80,15 @@ class Stages:
         record_untouched(store, None, [])
         for turn in (*self._order.turns(), judge_pages):
             if isinstance(turn, PageFamily):
-                store.watch(turn.names.name, [turn.wishes])
+                store.watch(turn.names.name, [turn.requests])
             for query in () if isinstance(turn, PageFamily) else turn if isinstance(turn, tuple) else [turn]:
                 store.watch(query.name, query.over)
         store.watch(WRITE, [PAGE, GUIDE])
         self._search = SearchUpdater(session.vault, store, self._began)
-        session.names = self._names = StoredRecords(session.vault, session.shelf.is_users, store)
-        session.shelf.recorded = self._names.paths
+        session.names = self._names = StoredRecords(session.vault, session.pages.is_users, store)
+        session.pages.recorded = self._names.paths
         self._runner, reading = Runner(session, store), Reading(session, files)
-        if session.vault.wiki != WIKI and session.vault.is_file(INDEX) and not session.shelf.is_users(INDEX):
+        if session.vault.wiki != WIKI and session.vault.is_file(INDEX) and not session.pages.is_users(INDEX):
             session.warn_of_source(f"{WIKI}/ has generated pages, which no build updates any more. Move or delete it.")
         reading.find()
         self._route(store.stale(CHANGED))
@@ -122,7 +122,7 @@ class Stages:
         if records := [path for path in changes if path.startswith(f"{NAMES}/")]:
             self._names.read(records)
             for naming in (turn for turn in self._order.turns() if isinstance(turn, PageFamily)):
-                store.mark(naming.names.name, store.keys(naming.wishes), "the name records changed")
+                store.mark(naming.names.name, store.keys(naming.requests), "the name records changed")
         store.forget(CHANGED)
 
     def _summarize(self) -> Waves[None]:
@@ -196,7 +196,7 @@ class Stages:
         session, store, report = self._session, self._store, self._session.report
 
         def is_ours(path: str) -> bool:
-            return session.vault.holds(path) and not session.shelf.is_users(path)
+            return session.vault.holds(path) and not session.pages.is_users(path)
 
         stale = store.stale(WRITE)
         for paths in in_lots([*filter(is_due, stale)], _PAGES_AT_ONCE):
@@ -255,7 +255,7 @@ class Stages:
         backlinks = re.compile(rf"(?m)^## {re.escape(safe.inline(session.style.words('Linked from')))}\n\n.*\n+")
 
         def is_stale(page: Page) -> bool:
-            return backlinks.sub("", page.body) not in backlinks.sub("", decode(session.shelf.bytes_at(page.path)))
+            return backlinks.sub("", page.body) not in backlinks.sub("", decode(session.pages.bytes_at(page.path)))
 
         yield from self._publish_early("summarize", filter(is_stale, filter(None, map(page, paths))))
 

@@ -20,26 +20,26 @@ def text_blocks(
     text: Text, wiki: Wiki | None, prose: Prose, own: Iterable[PageRef] = (), *, sourced: bool = False
 ) -> list[str]:
     """Render `text`. Pages in `own` get no "More" link. With `sourced`, tables get a Source column."""
-    pen, own = prose.pen, set(own)
+    writer, own = prose.writer, set(own)
     blocks = [prose.paragraph(text.lead), *prose.snippets(text.lead)] if text.lead else []
     for number, chapter in enumerate(text.chapters):
         if chapter.heading or (number and text.chapters[number - 1].heading):
-            blocks.append(f"## {safe.heading(chapter.heading) if chapter.heading else pen.label('Further points')}")
+            blocks.append(f"## {safe.heading(chapter.heading) if chapter.heading else writer.label('Further points')}")
         blocks += passage_blocks(Passage("", "", [[*each] for each in chapter.paragraphs], text.maker), prose)
         blocks += [_table(chapter, prose, sourced)] if chapter.rows else []
         blocks += prose.snippets(row.statement for row in chapter.rows)
         blocks += (inference_block(statement, prose) for statement in chapter.inferences)
         told_on = _told_on(chapter, wiki) if wiki else []
-        if more := [page for page in told_on if page not in own and page.path not in pen.linked]:
-            blocks.append(f"*{pen.label('More')}:* {' · '.join(map(pen.link, more[:_MOST_POINTERS]))}")
+        if more := [page for page in told_on if page not in own and page.path not in writer.linked]:
+            blocks.append(f"*{writer.label('More')}:* {' · '.join(map(writer.link, more[:_MOST_POINTERS]))}")
     if text.listed:
-        blocks += [f"## {pen.label('Further points')}"] * bool(blocks)
+        blocks += [f"## {writer.label('Further points')}"] * bool(blocks)
         blocks.append(prose.listing(text.listed, dated=True))
     return blocks
 
 
 def inference_block(statement: Statement, prose: Prose) -> str:
-    return f"> **{prose.pen.label('Inference')}:** {prose.statement(statement)}"
+    return f"> **{prose.writer.label('Inference')}:** {prose.statement(statement)}"
 
 
 def _told_on(chapter: Chapter, wiki: Wiki) -> list[PageRef]:
@@ -62,19 +62,19 @@ def cited_cell(text: str, statement: Statement, prose: Prose) -> str:
 
 
 def _table(chapter: Chapter, prose: Prose, sourced: bool) -> str:
-    pen = prose.pen
+    writer = prose.writer
     if not sourced:
         return table_of([*map(safe.inline, chapter.columns)], (_cells(row, prose) for row in chapter.rows))
 
     def with_sources(row: Row) -> list[str]:
         claims, names = row.statement.claims, prose.names_in(row.statement)
-        cells = [pen.prose(cell, names) for cell in row.cells]
-        marks = "".join(dict.fromkeys(map(pen.cite, claims)))
-        cells.append("; ".join([*dict.fromkeys(map(pen.source, claims))][:_MOST_SOURCES]) + marks)
+        cells = [writer.prose(cell, names) for cell in row.cells]
+        marks = "".join(dict.fromkeys(map(writer.cite, claims)))
+        cells.append("; ".join([*dict.fromkeys(map(writer.source, claims))][:_MOST_SOURCES]) + marks)
         prose.said[_line(cells).removesuffix(" |")] = row.statement
         return cells
 
-    return table_of([*map(pen.label, (*chapter.columns, "Source"))], map(with_sources, chapter.rows))
+    return table_of([*map(writer.label, (*chapter.columns, "Source"))], map(with_sources, chapter.rows))
 
 
 def _cells(row: Row, prose: Prose) -> list[str]:
@@ -83,7 +83,7 @@ def _cells(row: Row, prose: Prose) -> list[str]:
     if row.cited:
         pairs = zip(row.cells, row.cited, strict=True)
         return [cited_cell(cell, said, prose) if said else safe.inline(cell) or "—" for cell, said in pairs]
-    cells = [prose.pen.prose(cell, names) for cell in row.cells[:-1]]
+    cells = [prose.writer.prose(cell, names) for cell in row.cells[:-1]]
     cells.append(prose.statement(replace(row.statement, text=last)))
     del prose.said[cells[-1]]
     prose.said[_line(cells).removesuffix(" |")] = row.statement

@@ -89,7 +89,7 @@ def lay_out_disputes(node: Node) -> None:
     def blocks(prose: Prose) -> Iterator[str]:
         for kind, (heading, remark) in _GROUPS.items():
             if found := [difference for difference in differences if difference.kind == kind]:
-                yield from (f"## {prose.pen.label(heading)}", prose.pen.label(remark))
+                yield from (f"## {prose.writer.label(heading)}", prose.writer.label(remark))
                 yield from (block for difference in found for block in _difference(difference, wiki, prose))
 
     _lay_out(wiki, "disagreements", named, blocks, node.has(IS_UNJUDGED))
@@ -102,7 +102,9 @@ def lay_out_disputes(node: Node) -> None:
 def lay_out_contents(node: Node) -> None:
     kind, pages, waiting = node.one(_CONTENTS, node.key)
     named = guide_page(node, kind.capitalize())
-    _lay_out(Wiki(node), kind, named, lambda prose: ["\n".join(f"- {prose.pen.link(page)}" for page in pages)], waiting)
+    _lay_out(
+        Wiki(node), kind, named, lambda prose: ["\n".join(f"- {prose.writer.link(page)}" for page in pages)], waiting
+    )
 
 
 def _concerned(difference: Difference, wiki: Wiki) -> Iterable[Subject]:
@@ -116,19 +118,19 @@ def _concerned(difference: Difference, wiki: Wiki) -> Iterable[Subject]:
 
 
 def _difference(difference: Difference, wiki: Wiki, prose: Prose) -> Iterator[str]:
-    pen = prose.pen
+    writer = prose.writer
     yield f"### {safe.heading(difference.question)}"
     for side in difference.sides:
         claim = side.claims[0]
         quote = safe.inline(shorten(claim.quote, 600))
         is_quote = side.text.rstrip(".") in claim.quote
-        said = f"- **{pen.source(claim)}:** {prose.statement(side)}"
+        said = f"- **{writer.source(claim)}:** {prose.statement(side)}"
         is_said = claim.is_corrected or (is_quote and len(side.text) + 1 >= len(claim.quote))
         yield said if is_said else f"{said}\n  > “{quote}”"
     if difference.inference:
         yield inference_block(difference.inference, prose)
     if homes := dict.fromkeys(filter(None, (wiki.home(side.claims[0]) for side in difference.sides))):
-        yield f"*{pen.label('More')}:* {' · '.join(pen.link(wiki.pages[home]) for home in homes)}"
+        yield f"*{writer.label('More')}:* {' · '.join(writer.link(wiki.pages[home]) for home in homes)}"
 
 
 def _paged(
@@ -154,8 +156,8 @@ def _paged(
 
 def _lay_out(wiki: Wiki, kind: str, named: PageRef, blocks: Callable[[Prose], Iterable[str]], waiting: bool) -> None:
     main, prose = guide_page(wiki.node, kind.capitalize()), prose_for(wiki)(named.path)
-    label, description = prose.pen.label, wiki.node.one(tables.STYLE).words(_DESCRIPTIONS[kind])
-    up = [f"*{label('Part of')}:* {prose.pen.link(main)}"] if named != main else []
+    label, description = prose.writer.label, wiki.node.one(tables.STYLE).words(_DESCRIPTIONS[kind])
+    up = [f"*{label('Part of')}:* {prose.writer.link(main)}"] if named != main else []
     found = [*up, *blocks(prose)] or [label("None has been found.")]
     body = fill("topic", title=safe.heading(named.title), label=label, blocks=found, conflicts=[], lists=[])
     makers = sorted({statement.maker for statement in prose.said.values()})

@@ -103,11 +103,11 @@ _TALLY = Table[_Tally]("tally of sources")
 
 def overview_draft(named: PageRef, text: Text, wiki: Wiki, prose: Prose) -> Draft:
     """Lay out the overview. With no text it lists the main pages. The open questions come from questions.md."""
-    node, pen, main = wiki.node, prose.pen, main_subjects(wiki)
+    node, writer, main = wiki.node, prose.writer, main_subjects(wiki)
     questions, style = node.one(tables.QUESTIONS), node.one(tables.STYLE)
 
     def entry(page: PageRef) -> str:
-        return f"{pen.link(page)} - {safe.inline(node.one(tables.HEADING, page.path)[2])}"
+        return f"{writer.link(page)} - {safe.inline(node.one(tables.HEADING, page.path)[2])}"
 
     blocks = text_blocks(text, wiki, prose)
     ways = [entry(guide_page(node, title)) for title in ("Timeline", "Disagreements")]
@@ -117,11 +117,11 @@ def overview_draft(named: PageRef, text: Text, wiki: Wiki, prose: Prose) -> Draf
         main = []
     for heading, sorts in (("Stories", ("story",)), ("Themes", ("theme",)), ("Main subjects", ())):
         found = [s for s in main if s.sort in sorts or not (sorts or s.sort in ("story", "theme"))][:_LISTED]
-        links = " · ".join(pen.link(wiki.pages[subject]) for subject in found)
-        ways += [f"**{pen.label(heading)}:** {links}"] * bool(found)
+        links = " · ".join(writer.link(wiki.pages[subject]) for subject in found)
+        ways += [f"**{writer.label(heading)}:** {links}"] * bool(found)
     asked = [safe.at_line_start(safe.inline(shorten(question, 200))) for question in questions[::-1][:_LISTED]]
     lists = [("Where to go next", ways), ("The sources", list(_sources(wiki, prose))), ("Open questions", asked)]
-    body = fill("topic", title=safe.heading(named.title), label=pen.label, blocks=blocks, conflicts=[], lists=lists)
+    body = fill("topic", title=safe.heading(named.title), label=writer.label, blocks=blocks, conflicts=[], lists=lists)
     front = {
         "type": "overview",
         "title": named.title,
@@ -145,12 +145,12 @@ def tally_sources(node: Node) -> None:
 
 
 def _sources(wiki: Wiki, prose: Prose) -> Iterator[str]:
-    pen, tally = prose.pen, wiki.node.one(_TALLY)
+    writer, tally = prose.writer, wiki.node.one(_TALLY)
     facts = {
         "Number": f"{tally.number:,}",
-        "Kinds": ", ".join(f"{pen.label(kind)} ({number:,})" for kind, number in tally.kinds),
+        "Kinds": ", ".join(f"{writer.label(kind)} ({number:,})" for kind, number in tally.kinds),
         "Sites and authors": ", ".join(f"{safe.inline(name)} ({number:,})" for name, number in tally.outlets),
         "Dates": " – ".join(tally.days),
-        "Newest": " · ".join(pen.link(wiki.source_pages[path]) for path in tally.newest),
+        "Newest": " · ".join(writer.link(wiki.source_pages[path]) for path in tally.newest),
     }
-    return (f"**{pen.label(name)}:** {value}" for name, value in facts.items() if value)
+    return (f"**{writer.label(name)}:** {value}" for name, value in facts.items() if value)

@@ -231,9 +231,9 @@ def fields_of(roll: Roll, member: Member) -> dict[str, Value]:
 def with_facts(draft: Draft, roll: Roll, member: Member) -> Draft:
     """Add a table of the page's fields below its opening, with the footnotes that front matter cannot hold."""
     prose = draft.prose
-    link = prose.pen.link(roll.named, roll.kind.name[0].upper() + roll.kind.name[1:])
+    link = prose.writer.link(roll.named, roll.kind.name[0].upper() + roll.kind.name[1:])
     rows = [[_label(fact.name), _cell(fact, prose)] for fact in member.facts]
-    block = table_of([link, ""], rows) if rows else f"*{prose.pen.label('Kind')}:* {link}"
+    block = table_of([link, ""], rows) if rows else f"*{prose.writer.label('Kind')}:* {link}"
     at = next(found.start() for found in _HEADING.finditer(draft.body) if found["heading"] is not None)
     body = f"{draft.body[:at].rstrip()}\n\n{block}\n\n{draft.body[at:]}".rstrip() + "\n"
     remarks = [*dict.fromkeys([*draft.remarks, *remarks_on((), member.waiting)])]
@@ -241,15 +241,15 @@ def with_facts(draft: Draft, roll: Roll, member: Member) -> Draft:
 
 
 def roll_draft(roll: Roll, prose: Prose) -> Draft:
-    pen, kind = prose.pen, roll.kind
-    links = [pen.link(member.named) for member in roll.members]
+    writer, kind = prose.writer, roll.kind
+    links = [writer.link(member.named) for member in roll.members]
     rows = [
         [link, *_cells(m, [f.name for f in kind.fields], prose)] for link, m in zip(links, roll.members, strict=True)
     ]
-    head = [pen.label("Page"), *(_label(field.name) for field in kind.fields)]
-    blocks = [table_of(head, rows) if rows else pen.label("None has been found.")]
+    head = [writer.label("Page"), *(_label(field.name) for field in kind.fields)]
+    blocks = [table_of(head, rows) if rows else writer.label("None has been found.")]
     title = safe.heading(roll.named.title)
-    body = fill("topic", title=title, label=pen.label, blocks=blocks, conflicts=[], lists=[])
+    body = fill("topic", title=title, label=writer.label, blocks=blocks, conflicts=[], lists=[])
     makers = {fact.statement.maker for member in roll.members for fact in member.facts}
     front = front_matter("kind", roll.named, kind.definition, makers) | {"resource": kind.file}
     return Draft(roll.named, front, body, prose, remarks_on(makers, roll.waiting))

@@ -67,7 +67,7 @@ def write(node: Node) -> Job[None]:
         title = f"{main.title}: {part.span or '1'}" + f" ({number})" * (number > 1)
         # A sub-page keeps its path for as long as it opens with one of the same claims.
         keys = {f"part {in_folder(main.path, WIKI)} {depth} {claim.id}": 1 for claim in part.claims[:3]}
-        node.add(tables.SUB_PAGES.wishes, key, NameRequest(main.path.split("/")[1], keys, (title,)))
+        node.add(tables.SUB_PAGES.requests, key, NameRequest(main.path.split("/")[1], keys, (title,)))
 
 
 @query(RELATION)

@@ -112,7 +112,7 @@ def subjects_of(topics: TopicMap, claim: Claim) -> list[Subject]:
 
 
 @query(tables.HINTED)
-def shelve(node: Node) -> None:
+def propose_area(node: Node) -> None:
     """Record a source's provisional area: its main project if it has one, else the area on its card."""
     source = node.one(tables.HINTED, node.key)
     if projects := Counter(claim.project for claim in source.claims if claim.project):
@@ -181,7 +181,7 @@ def find_whole(node: Node) -> None:
 def earn_page(node: Node) -> None:
     wiki, subject = Wiki(node), cast("Subject", node.one(tables.TOPIC, node.key))
     if _earns_page(wiki.subject(node.key), wiki):
-        node.add(tables.TOPIC_PAGES.wishes, node.key, _name_request(subject, node.one(RECORD_KEYS, node.key)))
+        node.add(tables.TOPIC_PAGES.requests, node.key, _name_request(subject, node.one(RECORD_KEYS, node.key)))
 
 
 def _earns_page(subject: Subject, wiki: Wiki) -> bool:

@@ -29,9 +29,9 @@ def find_old_paths(node: Node) -> None:
 def lay_out_pointer(node: Node) -> None:
     wiki, old = Wiki(node), PageRef(node.key, node.key.rpartition("/")[2].removesuffix(".md"))
     subject, prose = wiki.subject(min(node.rows(_MOVED, node.key))), prose_for(wiki)(node.key)
-    pen, new = prose.pen, wiki.pages[subject]
-    blocks = [f"{pen.label('Moved to')} {pen.link(new)}."]
-    body = fill("topic", title=safe.heading(old.title), label=pen.label, blocks=blocks, conflicts=[], lists=[])
+    writer, new = prose.writer, wiki.pages[subject]
+    blocks = [f"{writer.label('Moved to')} {writer.link(new)}."]
+    body = fill("topic", title=safe.heading(old.title), label=writer.label, blocks=blocks, conflicts=[], lists=[])
     description = f"{node.one(tables.STYLE).words('Moved to')} {new.title}"
     draft = Draft(old, {"type": "pointer", "title": old.title, "description": description}, body, prose, [])
     add_draft(node, draft, has_backlinks=False)

@@ -62,7 +62,7 @@ def write_relation(node: Node) -> Job[None]:
         keys = {f"pair {sorted(keys)}": 1 for keys in product(*map(_plain_keys, ends))}
         title = " and ".join(wiki.pages[end].title for end in ends)
         node.add(RELATION, node.key, (relation.text, min(map(oldest_first, claims))))
-        node.add(tables.CONNECTION_PAGES.wishes, node.key, NameRequest("connections", keys, (title,)))
+        node.add(tables.CONNECTION_PAGES.requests, node.key, NameRequest("connections", keys, (title,)))
 
 
 def ends_of(wiki: Wiki) -> tuple[Subject, Subject]:

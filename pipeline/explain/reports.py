@@ -83,18 +83,18 @@ def shown_as_it_stands(claim: Claim, wiki: Wiki) -> Shown:
 
 def report_draft(report: Report, wiki: Wiki, disputes: Mapping[Difference, PageRef], prose: Prose) -> Draft:
     """Lay out a declared page. `disputes` maps each difference to the page that lists it."""
-    pen, named, text, brief = prose.pen, report.named, report.composed.text, report.declared.brief
+    writer, named, text, brief = prose.writer, report.named, report.composed.text, report.declared.brief
     blocks = text_blocks(text, wiki, prose, sourced=brief.is_list)
     cited = {claim.id for statement in text.statements() for claim in statement.claims}
     differing = [
-        pen.link(page, difference.question)
+        writer.link(page, difference.question)
         for difference, page in disputes.items()
         if difference.kind == "conflict" and any(claim.id in cited for claim in difference.claims)
     ]
     lists = [(GAPS, _gaps(report, prose)), ("Where sources differ", differing[-_MOST_DISPUTES:])]
     if not blocks and not text.waiting:
-        blocks = [pen.label("The sources have nothing on this.")]
-    body = fill("topic", title=safe.heading(named.title), label=pen.label, blocks=blocks, conflicts=[], lists=lists)
+        blocks = [writer.label("The sources have nothing on this.")]
+    body = fill("topic", title=safe.heading(named.title), label=writer.label, blocks=blocks, conflicts=[], lists=lists)
     makers = [text.maker] * bool(text.maker)
     opening = text.lead[0].text if text.lead else brief.text or ", ".join(brief.about)
     front = front_matter("report", named, opening, makers)
@@ -103,7 +103,7 @@ def report_draft(report: Report, wiki: Wiki, disputes: Mapping[Difference, PageR
 
 def _gaps(report: Report, prose: Prose) -> list[str]:
     """What the sources do not cover: unmatched names, the gaps that the model reported, and the date cut-off."""
-    label, brief = prose.pen.label, report.declared.brief
+    label, brief = prose.writer.label, report.declared.brief
     gaps = [f"{label('No claim is about')} “{safe.inline(name)}”" for name in report.unmatched]
     gaps += (safe.at_line_start(safe.inline(gap[0].upper() + gap[1:])) for gap in report.composed.missing)
     newest = max((claim.date for claim in report.claims), default="")

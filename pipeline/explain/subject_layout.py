@@ -37,7 +37,7 @@ class Layout:
     def subject(self, subject: Subject, article: Article) -> Iterator[Draft]:
         wiki, named = self.wiki, self.wiki.pages[subject]
         prose, ended_by = self.prose_for(named.path), wiki.standing.ended_by
-        pen = prose.pen
+        writer = prose.writer
         blocks = text_blocks(article.text, wiki, prose, [named])
         newest = subject.claims[::-1]
         tasks = [claim for claim in newest if claim.kind == "task" and claim.id not in ended_by]
@@ -47,13 +47,13 @@ class Layout:
             ("In detail", self._parts(article, prose)),
             ("Open tasks", _capped(tasks, lambda claim: prose.claim(claim, dated=True, labelled=False), prose)),
             ("History", _capped(ended, lambda claim: ending(claim, ended_by[claim.id], prose), prose)),
-            ("Where sources differ", [pen.link(page, difference.question) for difference, page in disputes]),
-            ("Your own pages", [*map(pen.link, own_pages_on(subject, wiki.node))]),
-            ("Connections", [*map(pen.link, by_title(self.connections.get(subject, ())[:_MOST_LISTED]))]),
+            ("Where sources differ", [writer.link(page, difference.question) for difference, page in disputes]),
+            ("Your own pages", [*map(writer.link, own_pages_on(subject, wiki.node))]),
+            ("Connections", [*map(writer.link, by_title(self.connections.get(subject, ())[:_MOST_LISTED]))]),
         ]
         near = Counter(other for claim in subject.claims for other in wiki.about(claim) if other is not subject)
-        related = [wiki.pages[other] for other, _ in near.most_common() if wiki.pages[other].path not in pen.linked]
-        lists.append(("See also", [*map(pen.link, by_title(related[:_MOST_RELATED]))]))
+        related = [wiki.pages[other] for other, _ in near.most_common() if wiki.pages[other].path not in writer.linked]
+        lists.append(("See also", [*map(writer.link, by_title(related[:_MOST_RELATED]))]))
         kind = "story" if subject.sort == "story" else subject.kind
         holding = [claim for claim in subject.claims if claim.id not in ended_by] or [ended_by[newest[0].id]]
         draft = _draft(kind, named, article.text, holding, blocks, lists, prose)
@@ -67,24 +67,24 @@ class Layout:
     def relation(self, relation: Relation, named: PageRef) -> Draft:
         prose, ends = self.prose_for(named.path), [self.wiki.pages[end] for end in relation.ends]
         blocks = text_blocks(relation.text, self.wiki, prose)
-        lists = [("Topics", [*map(prose.pen.link, ends)])]
+        lists = [("Topics", [*map(prose.writer.link, ends)])]
         return _draft("connection", named, relation.text, relation.text.lead[0].claims, blocks, lists, prose)
 
     def _sub_pages(self, article: Article, above: PageRef, kind: str) -> Iterator[Draft]:
         for part in article.parts:
             named = self.part_names[part]
             prose = self.prose_for(named.path)
-            blocks = [f"*{prose.pen.label('Part of')}:* {prose.pen.link(above)}"]
+            blocks = [f"*{prose.writer.label('Part of')}:* {prose.writer.link(above)}"]
             blocks += text_blocks(part.text, self.wiki, prose)
             yield _draft(kind, named, part.text, part.claims, blocks, [("In detail", self._parts(part, prose))], prose)
             yield from self._sub_pages(part, named, kind)
 
     def _parts(self, article: Article, prose: Prose) -> list[str]:
-        return [prose.pen.link(self.part_names[part]) for part in article.parts]
+        return [prose.writer.link(self.part_names[part]) for part in article.parts]
 
 
 def _capped(claims: Sequence[Claim], line: Callable[[Claim], str], prose: Prose) -> list[str]:
-    more = f"… {len(claims) - _MOST_LISTED:,} {prose.pen.label('older ones, which `wikimake search` finds')}"
+    more = f"… {len(claims) - _MOST_LISTED:,} {prose.writer.label('older ones, which `wikimake search` finds')}"
     return [*map(line, claims[:_MOST_LISTED]), *[more] * (len(claims) > _MOST_LISTED)]
 
 
@@ -98,7 +98,7 @@ def _draft(
     prose: Prose,
 ) -> Draft:
     body = fill(
-        "topic", title=safe.heading(named.title), label=prose.pen.label, blocks=blocks, conflicts=[], lists=lists
+        "topic", title=safe.heading(named.title), label=prose.writer.label, blocks=blocks, conflicts=[], lists=lists
     )
     makers = {text.maker} if text.maker else {claim.maker for claim in claims}
     # With no statement, the description comes from one of `claims`, which are all current.

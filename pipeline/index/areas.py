@@ -164,19 +164,20 @@ def lay_out_range(node: Node) -> None:
 def index_areas(node: Node) -> None:
     """Lay out the root index and the areas' pages. None is over MAX_INDEX_CHARS."""
     style, (path, title, description) = node.one(tables.STYLE), node.one(OVERVIEW)
-    pen, areas = CitationWriter(style.index, style), [_area(node, name) for name in node.one(_AREAS)]
+    writer, areas = CitationWriter(style.index, style), [_area(node, name) for name in node.one(_AREAS)]
     first = [*(guide_page(node, title).path for title in ("Timeline", "Disagreements")), *node.one(_AT_TOP)]
     guides = [Page(path, {"title": title, "description": description}, ""), *(heading_of(node, p) for p in first)]
-    intro = "\n".join(entry_for(page).line(pen) for page in guides)
+    intro = "\n".join(entry_for(page).line(writer) for page in guides)
 
     def root(sections: Sequence[tuple[str, Sequence[str]]]) -> Page | None:
-        body = fill("index", title=pen.label("Index"), intro=intro, sections=sections)
+        body = fill("index", title=writer.label("Index"), intro=intro, sections=sections)
         page = Page(style.index, {"okf_version": "0.2"}, body)
         return page if len(page.own_text) <= MAX_INDEX_CHARS else None
 
     def in_full(area: _Area) -> tuple[str, list[str]]:
         lines = (
-            f"### {pen.label(kind)}\n\n" + "\n".join(e.line(pen) for e in found) for kind, found in area.kinds.items()
+            f"### {writer.label(kind)}\n\n" + "\n".join(e.line(writer) for e in found)
+            for kind, found in area.kinds.items()
         )
         return safe.heading(area.named.title), ["\n\n".join(lines)]
 
@@ -193,10 +194,10 @@ def index_areas(node: Node) -> None:
         blocks = []
         for kind in area.kinds:
             found = entries[area.name, kind]
-            lines = "\n".join(entry.line(pen) for entry in found if entry.named.path in described)
-            links = " · ".join(pen.link(entry.named) for entry in found if entry.named.path in named - described)
-            blocks += [f"### {pen.label(kind)}", lines, links] if lines or links else []
-        blocks.append(f"{pen.link(area.named, style.words('All pages'))}: {area.size:,}")
+            lines = "\n".join(entry.line(writer) for entry in found if entry.named.path in described)
+            links = " · ".join(writer.link(entry.named) for entry in found if entry.named.path in named - described)
+            blocks += [f"### {writer.label(kind)}", lines, links] if lines or links else []
+        blocks.append(f"{writer.link(area.named, style.words('All pages'))}: {area.size:,}")
         return safe.heading(area.named.title), ["\n\n".join(filter(None, blocks))]
 
     for named in range(len(main), -1, -1):
@@ -255,13 +256,13 @@ def _main(node: Node) -> list[str]:
 
 def _area_pages(area: _Area, style: Style) -> list[Page]:
     """An area's page and its sub-indexes. While the page is too long, its longest list moves a level down."""
-    pen, kinds = CitationWriter(area.named.path, style), dict(area.kinds)
+    writer, kinds = CitationWriter(area.named.path, style), dict(area.kinds)
     levels = dict(area.levels)
     subs: list[Page] = []
-    up = pen.link(PageRef(style.index, style.words("Index")))
-    lines = {kind: [entry.line(pen) for entry in found] for kind, found in kinds.items()}
+    up = writer.link(PageRef(style.index, style.words("Index")))
+    lines = {kind: [entry.line(writer) for entry in found] for kind, found in kinds.items()}
     while True:
-        listed = [(pen.label(kind), found) for kind, found in lines.items()]
+        listed = [(writer.label(kind), found) for kind, found in lines.items()]
         body = fill("index", title=safe.heading(area.named.title), intro=up, sections=listed)
         page = Page(area.named.path, {"type": "index", "title": area.named.title}, body)
         longest = max(kinds, key=lambda kind: sum(map(len, lines[kind][1:])))
@@ -269,5 +270,5 @@ def _area_pages(area: _Area, style: Style) -> list[Page]:
             return [page, *subs]
         filed = list(sub_indexes(longest, levels[longest], kinds[longest], style, area.named.path.removesuffix(".md")))
         kinds[longest], levels[longest] = [entry for entry, _ in filed], levels[longest] + 1
-        lines[longest] = [entry.line(pen) for entry in kinds[longest]]
+        lines[longest] = [entry.line(writer) for entry in kinds[longest]]
         subs += (sub for _, sub in filed)

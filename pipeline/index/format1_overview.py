@@ -24,26 +24,29 @@ def overview_page(
     path: str, linked: Linked, pages: Sequence[Page], gaps: Sequence[Topic], questions: Sequence[str], style: Style
 ) -> Page:
     """No clock feeds a build, so "recent" goes by the dates of the sources."""
-    pen = CitationWriter(path, style, {source: named for source, (_, named) in linked.sources.items()})
+    writer = CitationWriter(path, style, {source: named for source, (_, named) in linked.sources.items()})
     described = {page.path: str(page.front["description"]) for page in pages}
     topics = sorted(linked.pages, key=lambda topic: (-topic.weight, linked.pages[topic].path))
-    main = [_entry(pen.link(named), described[named.path]) for named in map(linked.pages.__getitem__, topics[:_LISTED])]
+    main = [
+        _entry(writer.link(named), described[named.path]) for named in map(linked.pages.__getitem__, topics[:_LISTED])
+    ]
     conflicts = sorted(linked.standing.conflicts_of(linked.standing.conflicts), key=lambda pair: pair[1].order)[::-1]
     disputes = [
-        f"{_home(one, linked, pen)}: {_quoted(one, pen)} / {_quoted(other, pen)}" for one, other in conflicts[:_LISTED]
+        f"{_home(one, linked, writer)}: {_quoted(one, writer)} / {_quoted(other, writer)}"
+        for one, other in conflicts[:_LISTED]
     ]
     asked = [safe.at_line_start(safe.inline(shorten(question, 200))) for question in questions[::-1][:_LISTED]]
     unexplained = [
-        f"{pen.link(linked.pages[topic]) if topic in linked.pages else safe.at_line_start(safe.inline(topic.names[0]))}"
-        f" - {pen.label('named often, and never explained')}"
+        (writer.link(page) if (page := linked.pages.get(topic)) else safe.at_line_start(safe.inline(topic.names[0])))
+        + f" - {writer.label('named often, and never explained')}"
         for topic in gaps[:_LISTED]
     ]
     lists = [
-        ("Recent changes", [line for _, line in sorted(_recent(linked, described, pen), reverse=True)], 0),
+        ("Recent changes", [line for _, line in sorted(_recent(linked, described, writer), reverse=True)], 0),
         ("Open contradictions", disputes, len(conflicts) - len(disputes)),
         ("Gaps", asked + unexplained, len(questions) + len(gaps) - len(asked + unexplained)),
     ]
-    body = fill("overview", label=pen.label, main=main, map=_map(linked, topics[:_CANDIDATES]), lists=lists)
+    body = fill("overview", label=writer.label, main=main, map=_map(linked, topics[:_CANDIDATES]), lists=lists)
     title, description = (style.labels.get(words, words) for words in ("Overview", _DESCRIPTION))
     return Page(path, {"type": "overview", "title": title, "description": description}, body)
 
@@ -52,7 +55,7 @@ def _entry(link: str, description: str) -> str:
     return f"{link} - {safe.inline(description)}" if description else link
 
 
-def _recent(linked: Linked, described: Mapping[str, str], pen: CitationWriter) -> Iterator[tuple[str, str]]:
+def _recent(linked: Linked, described: Mapping[str, str], writer: CitationWriter) -> Iterator[tuple[str, str]]:
     """The latest sources and reversals, each with its date."""
     dated = [
         (day, named.path, named)
@@ -60,20 +63,20 @@ def _recent(linked: Linked, described: Mapping[str, str], pen: CitationWriter) -
         if (day := max([source.header.date, *(claim.date for claim in source.claims)]))
     ]
     for day, _, named in sorted(dated, key=lambda item: item[:2])[-_LISTED:]:
-        yield day, f"**{day}** {_entry(pen.link(named), described[named.path])}"
+        yield day, f"**{day}** {_entry(writer.link(named), described[named.path])}"
     endings = {claim.id: claim for claim in linked.standing.ended_by.values()}
     for later in sorted(endings.values(), key=lambda claim: claim.order)[-_REVERSALS:]:
         said = safe.inline(shorten(later.text, 200))
-        yield later.date, f"**{later.date}** {pen.label('Settled')}, {_home(later, linked, pen)}: {said}"
+        yield later.date, f"**{later.date}** {writer.label('Settled')}, {_home(later, linked, writer)}: {said}"
 
 
-def _home(claim: Claim, linked: Linked, pen: CitationWriter) -> str:
+def _home(claim: Claim, linked: Linked, writer: CitationWriter) -> str:
     pages = (linked.pages[topic] for topic in linked.topics.of(claim) if topic in linked.pages)
-    return pen.link(next(pages, linked.sources[claim.source][1]))
+    return writer.link(next(pages, linked.sources[claim.source][1]))
 
 
-def _quoted(claim: Claim, pen: CitationWriter) -> str:
-    return f"“{safe.inline(shorten(plain(claim.quote), 200))}” ({pen.source(claim)})"
+def _quoted(claim: Claim, writer: CitationWriter) -> str:
+    return f"“{safe.inline(shorten(plain(claim.quote), 200))}” ({writer.source(claim)})"
 
 
 def _map(linked: Linked, topics: Sequence[Topic]) -> list[str]:

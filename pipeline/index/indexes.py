@@ -56,23 +56,23 @@ def index_pages(
     kinds: dict[str, list[IndexEntry]] = {kind: [] for kind in _KINDS}
     for page in in_title_order(pages):
         kinds[str(page.front["type"])].append(entry_for(page, weights.get(page.path, 0)))
-    pen = CitationWriter(style.index, style)
+    writer = CitationWriter(style.index, style)
     intro = " · ".join(
-        f"{pen.label(_KINDS[kind])}: {len(kinds[kind]):,}" for kind in kinds if kinds[kind] or kind != "answer"
+        f"{writer.label(_KINDS[kind])}: {len(kinds[kind]):,}" for kind in kinds if kinds[kind] or kind != "answer"
     )
     if overview:
         title = str(overview.front["title"])
         intro += "\n\n" + IndexEntry(
             PageRef(overview.path, title), str(overview.front["description"]), title, title, ()
-        ).line(pen)
+        ).line(writer)
 
     def root(main: Sequence[IndexEntry]) -> Page | None:
         sections = [("Main topics", main), *((_KINDS[kind], entries) for kind, entries in kinds.items())]
-        listed = [(pen.label(heading), [entry.line(pen) for entry in entries]) for heading, entries in sections]
+        listed = [(writer.label(heading), [entry.line(writer) for entry in entries]) for heading, entries in sections]
         page = Page(
             style.index,
             {"okf_version": "0.2"},
-            fill("index", title=pen.label("Index"), intro=intro, sections=listed),
+            fill("index", title=writer.label("Index"), intro=intro, sections=listed),
         )
         return page if len(page.own_text) <= MAX_INDEX_CHARS else None
 
@@ -85,7 +85,9 @@ def index_pages(
     def size(kind: str) -> int:
         """The characters of a list, from its start alone: a list longer than that moves down in any case."""
         return (
-            sum(len(entry.line(pen)) for entry in kinds[kind][: _RANGES_ON_ROOT_CHARS // 8]) if kinds[kind][1:] else 0
+            sum(len(entry.line(writer)) for entry in kinds[kind][: _RANGES_ON_ROOT_CHARS // 8])
+            if kinds[kind][1:]
+            else 0
         )
 
     sizes = {kind: size(kind) for kind in _KINDS}
@@ -119,8 +121,8 @@ def sub_indexes(
 ) -> Iterator[tuple[IndexEntry, Page]]:
     """The pages that list `entries` by range, each with its own line for the level above."""
     stem = range_stem(kind, level, below or f"{style.folder}/index")
-    pen, by_path = CitationWriter(stem, style), {entry.named.path: entry for entry in entries}
-    for path, listed in cut_ranges(stem, [measured(entry, pen) for entry in entries]).items():
+    writer, by_path = CitationWriter(stem, style), {entry.named.path: entry for entry in entries}
+    for path, listed in cut_ranges(stem, [measured(entry, writer) for entry in entries]).items():
         yield range_page(path, kind, [*map(by_path.__getitem__, listed)], style)
 
 
@@ -128,8 +130,8 @@ def range_stem(kind: str, level: int, below: str) -> str:
     return f"{below}/{slug(kind)}{'-ranges' * level}"
 
 
-def measured(entry: IndexEntry, pen: CitationWriter) -> Measured:
-    return entry.named.path, sort_key(entry.first), sort_key(entry.last), len(entry.line(pen)) + 1
+def measured(entry: IndexEntry, writer: CitationWriter) -> Measured:
+    return entry.named.path, sort_key(entry.first), sort_key(entry.last), len(entry.line(writer)) + 1
 
 
 def cut_ranges(stem: str, lines: Sequence[Measured]) -> dict[str, list[str]]:
@@ -153,11 +155,11 @@ def cut_ranges(stem: str, lines: Sequence[Measured]) -> dict[str, list[str]]:
 
 
 def range_page(path: str, kind: str, run: Sequence[IndexEntry], style: Style) -> tuple[IndexEntry, Page]:
-    pen, span = CitationWriter(path, style), f"{shorten(run[0].first, 24)} – {shorten(run[-1].last, 24)}"
-    title, up = f"{style.words(kind)}: {span}", pen.link(PageRef(style.index, style.words("Index")))
+    writer, span = CitationWriter(path, style), f"{shorten(run[0].first, 24)} – {shorten(run[-1].last, 24)}"
+    title, up = f"{style.words(kind)}: {span}", writer.link(PageRef(style.index, style.words("Index")))
     samples = sorted((sample for entry in run for sample in entry.samples), key=lambda sample: -sample[0])[:4]
     description = ", ".join(name for weight, name in samples if weight)
-    body = fill("index", title=safe.inline(title), intro=up, sections=[("", [entry.line(pen) for entry in run])])
+    body = fill("index", title=safe.inline(title), intro=up, sections=[("", [entry.line(writer) for entry in run])])
     entry = IndexEntry(PageRef(path, span), description, run[0].first, run[-1].last, tuple(samples))
     return entry, Page(path, {"type": "index", "title": title}, body)
 

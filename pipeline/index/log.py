@@ -36,14 +36,14 @@ def extend_log(log: str, day: str, changes: Sequence[Change]) -> str:
     return _with_lines(log, day, lines)
 
 
-def with_additions(log: str, day: str, added: Additions, pen: CitationWriter) -> str:
-    details = "".join(f"  * *{label}:* {text}\n" for label, text in _details(added, pen))
+def with_additions(log: str, day: str, added: Additions, writer: CitationWriter) -> str:
+    details = "".join(f"  * *{label}:* {text}\n" for label, text in _details(added, writer))
     return _with_lines(log, day, f"* **Added** {added.summary()}\n{details}" if details else "")
 
 
-def _details(added: Additions, pen: CitationWriter) -> Iterator[tuple[str, str]]:
+def _details(added: Additions, writer: CitationWriter) -> Iterator[tuple[str, str]]:
     def link(page: CitedPage) -> str:
-        return pen.link(PageRef(page.path, page.title))
+        return writer.link(PageRef(page.path, page.title))
 
     def text(words: str) -> str:
         return safe.inline(shorten(words, _LINE_CHARS))

@@ -22,18 +22,20 @@ def section_blocks(article: Article, title: str, prose: Prose) -> list[str]:
     if nested or not any(passage.heading for passage in passages):  # otherwise keep the model's order
         passages = sorted(passages, key=lambda passage: list(GROUPS).index(passage.group))
     for passage in passages:
-        group = prose.pen.label(GROUPS[passage.group])
+        group = prose.writer.label(GROUPS[passage.group])
         heading = safe.heading(passage.heading) if passage.heading else group
         sections.setdefault((group if nested else "", heading.casefold()), []).append(passage)
     blocks, last_group = [], ""
     for (group, _), members in sections.items():
-        heading = safe.heading(members[0].heading) if members[0].heading else prose.pen.label(GROUPS[members[0].group])
+        heading = (
+            safe.heading(members[0].heading) if members[0].heading else prose.writer.label(GROUPS[members[0].group])
+        )
         if group != last_group:
             blocks.append(f"## {group}")
         if not nested:
             blocks.append(f"## {heading}")
         elif heading != group or group == last_group:
-            blocks.append(f"### {heading if heading != group else prose.pen.label('Further points')}")
+            blocks.append(f"### {heading if heading != group else prose.writer.label('Further points')}")
         last_group = group
         for passage in _home_first(members, title):
             blocks += passage_blocks(passage, prose)

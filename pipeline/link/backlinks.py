@@ -100,12 +100,12 @@ def backlinks(pages: Mapping[str, PageRef], links: Mapping[str, Sequence[str]]) 
 
 
 def finish(draft: Draft, linked_from: Sequence[PageRef]) -> Page:
-    return with_foot(LaidOutPage.of(draft), draft.prose.pen, linked_from)
+    return with_foot(LaidOutPage.of(draft), draft.prose.writer, linked_from)
 
 
-def with_foot(laid: LaidOutPage, pen: CitationWriter, linked_from: Sequence[PageRef]) -> Page:
-    backlinks = [*map(pen.link, linked_from)]
-    foot = fill("foot", label=pen.label, backlinks=backlinks, remarks=laid.remarks, footnotes=laid.footnotes)
+def with_foot(laid: LaidOutPage, writer: CitationWriter, linked_from: Sequence[PageRef]) -> Page:
+    backlinks = [*map(writer.link, linked_from)]
+    foot = fill("foot", label=writer.label, backlinks=backlinks, remarks=laid.remarks, footnotes=laid.footnotes)
     return Page(laid.named.path, laid.front, f"{laid.body}\n{foot}".rstrip() + "\n")
 
 

@@ -43,10 +43,10 @@ class Draft:
     """The pages that the body and footnotes link to. Excludes backlinks, which are added later."""
 
     def __post_init__(self) -> None:
-        self.footnotes = self.prose.pen.footnotes()
-        self.links = sorted(self.prose.pen.linked)
-        if self.prose.pen.for_quartz:
-            dates = [self.front["dated"]] if self.front.get("dated") else [*self.prose.pen.dates()]
+        self.footnotes = self.prose.writer.footnotes()
+        self.links = sorted(self.prose.writer.linked)
+        if self.prose.writer.for_quartz:
+            dates = [self.front["dated"]] if self.front.get("dated") else [*self.prose.writer.dates()]
             self.front |= {"created": dates[0], "modified": dates[-1]} if dates else {}
 
 
@@ -67,36 +67,36 @@ class LaidOutPage:
 
 
 def source_draft(source: Summarized, named: PageRef, topics: Sequence[PageRef], prose: Prose) -> Draft:
-    pen, header, card = prose.pen, source.header, source.card
+    writer, header, card = prose.writer, source.header, source.card
     date = card.date or header.date
     origin = f"[{safe.escape(shorten(header.origin, 80))}]({quote(header.origin, ':/?#@&=+,;%')})"
     # Without this link, only the front matter names the file, and that cannot hold every path exactly.
-    has_file_link = not pen.for_quartz or safe.value(source.path) != source.path
-    facts = [("File", pen.file_link(source.path))] * has_file_link + [("Origin", origin)] * bool(header.origin)
-    if pen.for_quartz:
-        pen.own_source = origin if header.origin else pen.link(named)
-        pen.linked.discard(named.path)
+    has_file_link = not writer.for_quartz or safe.value(source.path) != source.path
+    facts = [("File", writer.file_link(source.path))] * has_file_link + [("Origin", origin)] * bool(header.origin)
+    if writer.for_quartz:
+        writer.own_source = origin if header.origin else writer.link(named)
+        writer.linked.discard(named.path)
     facts += [("Cited as", safe.inline(card.short_name))] * bool(card.short_name)
-    facts += [("Kind", pen.label(card.kind))] * bool(card.kind)
+    facts += [("Kind", writer.label(card.kind))] * bool(card.kind)
     stated = [("Date", date), ("Project", header.project), ("Status", header.status), *header.facts]
     stated += [("Author", card.author)] * {"Author", "Authors"}.isdisjoint(dict(header.facts))
     facts += [(name, prose.linked(value, source.path)) for name, value in stated if value]
-    marks = ", ".join(map(pen.label, filter(None, (source.trust, "date" * source.is_redated))))
+    marks = ", ".join(map(writer.label, filter(None, (source.trust, "date" * source.is_redated))))
     facts += [("Set by the owner", marks)] * bool(marks)
-    links = [pen.link(page) for page in topics]
+    links = [writer.link(page) for page in topics]
     summary = [safe.at_line_start(prose.linked(paragraph, source.path)) for paragraph in source.summary]
     claims = sorted(source.claims, key=lambda claim: (claim.line, claim.position))
     places = [
-        (safe.heading(place) if place else pen.label("Claims"), prose.listing(members))
+        (safe.heading(place) if place else writer.label("Claims"), prose.listing(members))
         for place, members in groupby(claims, lambda claim: claim.place)
     ]
     corrected = {claim.quote for claim in claims if claim.is_corrected}
     if aside := [claim for claim in source.set_aside if claim.quote not in corrected]:
-        places.append((pen.label("Set aside by the owner"), prose.listing(aside)))
+        places.append((writer.label("Set aside by the owner"), prose.listing(aside)))
     body = fill(
         "source",
         title=safe.heading(named.title),
-        label=pen.label,
+        label=writer.label,
         facts=facts,
         summary=summary,
         topics=links,
@@ -114,7 +114,7 @@ def source_draft(source: Summarized, named: PageRef, topics: Sequence[PageRef], 
 
 
 def topic_draft(topic: Topic, linked: Linked, connections: Sequence[PageRef], prose: Prose) -> Draft:
-    pen, named, article, standing = prose.pen, linked.pages[topic], linked.articles[topic], linked.standing
+    writer, named, article, standing = prose.writer, linked.pages[topic], linked.articles[topic], linked.standing
     blocks = [prose.paragraph(article.lead, _LEAD_MARKS)] if article.lead else []
     sections = section_blocks(article, named.title, prose)
     blocks += [*prose.snippets(article.lead), *sections]
@@ -125,14 +125,18 @@ def topic_draft(topic: Topic, linked: Linked, connections: Sequence[PageRef], pr
     lists = [
         ("Open tasks", [prose.claim(claim, dated=True, labelled=False) for claim in tasks]),
         ("History", [ending(claim, later, prose) for claim, later in ended]),
-        ("Connections", [pen.link(page) for page in connections]),
+        ("Connections", [writer.link(page) for page in connections]),
     ]
     # Topics that its claims name in other words than their titles, so that no link has been made yet.
     named_too = {linked.pages[other] for c in topic.claims for other in linked.topics.of(c) if other in linked.pages}
-    unlinked = [page for page in by_title(named_too) if page.path not in pen.linked and page != named]
-    lists.append(("See also", [pen.link(page) for page in unlinked]))
-    lists.append(("Sources", [pen.link(page) for page in by_title(linked.sources[path][1] for path in topic.sources)]))
-    body = fill("topic", title=safe.heading(named.title), label=pen.label, blocks=blocks, conflicts=sides, lists=lists)
+    unlinked = [page for page in by_title(named_too) if page.path not in writer.linked and page != named]
+    lists.append(("See also", [writer.link(page) for page in unlinked]))
+    lists.append(
+        ("Sources", [writer.link(page) for page in by_title(linked.sources[path][1] for path in topic.sources)])
+    )
+    body = fill(
+        "topic", title=safe.heading(named.title), label=writer.label, blocks=blocks, conflicts=sides, lists=lists
+    )
     makers = article.makers or {claim.maker for claim in topic.claims}
     opening = article.lead[0].text if article.lead else ""
     front = front_matter("entity" if "/entities/" in named.path else "concept", named, opening, makers)
@@ -146,9 +150,9 @@ def topic_draft(topic: Topic, linked: Linked, connections: Sequence[PageRef], pr
 def connection_draft(connection: Connection, named: PageRef, linked: Linked, prose: Prose) -> Draft:
     paragraphs = [[s] for s in connection.statements] if is_offline(connection.maker) else [connection.statements]
     blocks = [prose.paragraph(paragraph) for paragraph in paragraphs]
-    lists = [("Topics", [prose.pen.link(linked.pages[end]) for end in connection.ends])]
+    lists = [("Topics", [prose.writer.link(linked.pages[end]) for end in connection.ends])]
     body = fill(
-        "topic", title=safe.heading(named.title), label=prose.pen.label, blocks=blocks, conflicts=[], lists=lists
+        "topic", title=safe.heading(named.title), label=prose.writer.label, blocks=blocks, conflicts=[], lists=lists
     )
     front = front_matter("connection", named, connection.statements[0].text, [connection.maker])
     return Draft(named, front, body, prose, remarks_on([connection.maker], waiting=False))
@@ -159,9 +163,9 @@ def answer_draft(answer: LiveAnswer, prose: Prose) -> Draft:
     blocks = [
         prose.paragraph(each) for each in ([[s] for s in statements] if is_offline(saved.model) else [statements])
     ]
-    blocks += [prose.pen.label("This is only part of the answer.")] * saved.partial
+    blocks += [prose.writer.label("This is only part of the answer.")] * saved.partial
     body = fill(
-        "topic", title=safe.heading(answer.named.title), label=prose.pen.label, blocks=blocks, conflicts=[], lists=[]
+        "topic", title=safe.heading(answer.named.title), label=prose.writer.label, blocks=blocks, conflicts=[], lists=[]
     )
     front = front_matter("answer", answer.named, statements[0].text, [saved.model]) | {
         "resource": answer.record,
@@ -182,11 +186,11 @@ def _provenance(topic: Topic, linked: Linked) -> str:
 
 
 def _side(claim: Claim, prose: Prose) -> str:
-    return safe.cell(f"“{safe.inline(claim.quote)}”{prose.pen.cite(claim)} — {prose.pen.origin(claim)}")
+    return safe.cell(f"“{safe.inline(claim.quote)}”{prose.writer.cite(claim)} — {prose.writer.origin(claim)}")
 
 
 def ending(claim: Claim, later: Claim, prose: Prose) -> str:
-    verb = prose.pen.label("Closed" if claim.kind == "task" else "Superseded")
+    verb = prose.writer.label("Closed" if claim.kind == "task" else "Superseded")
     was, now = prose.claim(claim, dated=True), prose.claim(later, labelled=False)
     return f"{was} **{verb}, {later.date}:** {now}"
 

@@ -10,7 +10,7 @@ from pipeline.link.claim_statuses import Pair, Verdict, batches_of, judge_pairs,
 from pipeline.link.clashes import candidate_pairs
 from pipeline.link.connections import Connection, explain, relating_to
 from pipeline.link.drafts import answer_draft, by_title, connection_draft, source_draft, topic_draft
-from pipeline.link.linker import connection_wish, earns_page, main_topic, topic_wish
+from pipeline.link.linker import connection_name_request, earns_page, main_topic, topic_name_request
 from pipeline.link.prose import Prose
 from pipeline.link.shared_queries import ANSWER, IS_WITNESS, add_number, add_summary, synonyms_of
 from pipeline.link.statements import Statement
@@ -54,7 +54,7 @@ def gather(node: Node) -> Job[None]:
     topics = yield from gather_topics(claims, topic_settings(node), synonyms_of(node))
     for topic in topics.topics:
         add_topic(node, topic)
-        node.add(_NAME_REQUEST, topic.id, topic_wish(topic))
+        node.add(_NAME_REQUEST, topic.id, topic_name_request(topic))
     for mention, topic in topics.by_mention.items():
         node.add(tables.TOPIC_OF, mention_key(mention), topic.id)
     if any(is_offline(topic.claims[0].maker) for topic in topics.topics):
@@ -89,7 +89,7 @@ def settle(node: Node) -> None:
 def earn_page(node: Node) -> None:
     view = View(node)
     if earns_page(view.topic(node.key), view.standing, topic_settings(node).min_claims, node.has(_IS_MAIN, node.key)):
-        node.add(tables.TOPIC_PAGES.wishes, node.key, node.one(_NAME_REQUEST, node.key))
+        node.add(tables.TOPIC_PAGES.requests, node.key, node.one(_NAME_REQUEST, node.key))
 
 
 @query(tables.TOPIC_PAGES.names)
@@ -128,7 +128,7 @@ def connect(node: Node) -> Job[None]:
     ends, titles = (view.topic(one), view.topic(other)), (first.title, second.title)
     if found := (yield from explain(ends, titles, first.path, claims, view.standing, node.one(tables.PART_CHARS))):
         node.add(_CONNECTION, node.key, (one, other, found.statements, found.maker))
-        node.add(tables.CONNECTION_PAGES.wishes, node.key, connection_wish(ends, view.pages))
+        node.add(tables.CONNECTION_PAGES.requests, node.key, connection_name_request(ends, view.pages))
 
 
 @query(_CONNECTION)

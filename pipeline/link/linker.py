@@ -48,7 +48,7 @@ def plan_pages(
         sources={source.path: (source, named) for source, named in zip(sources, source_names, strict=True)},
         topics=topics,
         standing=standing,
-        pages=dict(zip(earned, records.assign([*map(topic_wish, earned)]), strict=True)),
+        pages=dict(zip(earned, records.assign([*map(topic_name_request, earned)]), strict=True)),
     )
 
 
@@ -61,7 +61,7 @@ def write_pages(linked: Linked, records: NameRecords, limit: int = PART_CHARS) -
         for ends, claims in relating_claims(linked.topics, pages, standing).items()
     )
     connections = list(filter(None, explained))
-    named = records.assign([connection_wish(found.ends, pages) for found in connections])
+    named = records.assign([connection_name_request(found.ends, pages) for found in connections])
     linked.connections = list(zip(connections, named, strict=True))
 
 
@@ -87,12 +87,12 @@ def main_topic(source: Summarized, topics: TopicMap) -> Topic | None:
     return max(uses, key=uses.__getitem__, default=None)
 
 
-def topic_wish(topic: Topic) -> NameRequest:
+def topic_name_request(topic: Topic) -> NameRequest:
     keys = {f"topic {key}": uses for key, uses in topic.keys.items()}
     return NameRequest(PAGE_KINDS[topic.kind].folder, keys, titles_of(topic))
 
 
-def connection_wish(ends: tuple[Topic, Topic], pages: Mapping[Topic, PageRef]) -> NameRequest:
+def connection_name_request(ends: tuple[Topic, Topic], pages: Mapping[Topic, PageRef]) -> NameRequest:
     keys = {f"pair {sorted(keys)}": 1 for keys in product(ends[0].keys, ends[1].keys)}
     return NameRequest("connections", keys, (" and ".join(pages[end].title for end in ends),))
 
@@ -109,10 +109,10 @@ def titles_of(topic: Topic) -> tuple[str, ...]:
 
 def source_wishes(sources: Sequence[Summarized]) -> list[NameRequest]:
     copies = Counter(source.text_digest for source in sources)
-    return [source_wish(source, copies[source.text_digest]) for source in sources]
+    return [source_name_request(source, copies[source.text_digest]) for source in sources]
 
 
-def source_wish(source: Summarized, copies: int) -> NameRequest:
+def source_name_request(source: Summarized, copies: int) -> NameRequest:
     """The name request for a source's page. Keyed by text and by path, so it survives either a rename or an edit."""
     by_text = {f"text {source.text_digest}": 2} if copies == 1 else {}
     return NameRequest("sources", {f"path {source.path}": 1} | by_text, (source.name,))

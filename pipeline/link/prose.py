@@ -23,13 +23,14 @@ class NamesBySource(Protocol):
 
 class Prose:
     def __init__(self, pen: CitationWriter, names_by_source: NamesBySource) -> None:
-        self.pen, self._names = pen, names_by_source
+        self.writer = self.pen = pen  # `pen` is its released name
+        self._names = names_by_source
         self._printed: set[str] = set()
         self.said: dict[str, Statement] = {}
         """Each statement rendered so far, keyed by its Markdown."""
 
     def linked(self, text: str, source: str) -> str:
-        return self.pen.prose(text, self._names[source])
+        return self.writer.prose(text, self._names[source])
 
     def names_in(self, statement: Statement) -> Linkable:
         return self._names[statement.claims[0].source]
@@ -38,14 +39,14 @@ class Prose:
         return as_it_stands(claim)
 
     def statement(self, statement: Statement, most_marks: int | None = None) -> str:
-        text = self.pen.prose(statement.text, self.names_in(statement))
+        text = self.writer.prose(statement.text, self.names_in(statement))
         if any(claim.is_corrected for claim in statement.claims):
-            text += f" *({self.pen.label(CORRECTED)})*"
+            text += f" *({self.writer.label(CORRECTED)})*"
         elif all(claim.trust == OPINION for claim in statement.claims):
-            text += f" *({self.pen.label(OPINION)})*"
+            text += f" *({self.writer.label(OPINION)})*"
         # Directly after `!` or `^`, a footnote mark would read as an image or as an inline footnote.
         text += " " * text.endswith(("!", "^")) + "".join(
-            dict.fromkeys(map(self.pen.cite, statement.claims[:most_marks]))
+            dict.fromkeys(map(self.writer.cite, statement.claims[:most_marks]))
         )
         self.said[text] = statement
         return text
@@ -61,7 +62,7 @@ class Prose:
 
     def claim(self, claim: Claim, *, dated: bool = False, labelled: bool = True) -> str:
         """Render a claim, prefixed with its kind and, if `dated`, its status, date and project."""
-        tags = [self.pen.label(_KIND_LABELS[claim.kind])] if labelled and claim.kind in _KIND_LABELS else []
+        tags = [self.writer.label(_KIND_LABELS[claim.kind])] if labelled and claim.kind in _KIND_LABELS else []
         if dated:
             tags += [
                 safe.inline(tag)
@@ -74,8 +75,8 @@ class Prose:
     def attribution(self, claim: Claim) -> str:
         status = claim.status.lower() if is_retired(claim.status) else ""
         tags = (safe.inline(tag) for tag in (claim.project, status) if tag)
-        kind = [self.pen.label("Proposal").lower()] * (claim.kind == "proposal" and not claim.status)
-        return ", ".join([self.pen.source(claim), *tags, *kind])
+        kind = [self.writer.label("Proposal").lower()] * (claim.kind == "proposal" and not claim.status)
+        return ", ".join([self.writer.source(claim), *tags, *kind])
 
     def listing(self, claims: Iterable[Claim], *, dated: bool = False) -> str:
         lines = []

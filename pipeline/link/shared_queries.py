@@ -8,7 +8,7 @@ from pipeline.link import tables
 from pipeline.link.backlinks import with_foot
 from pipeline.link.drafts import by_title
 from pipeline.link.hints import hinted, rank_as_copy, spellings, subject_of_note, unshared
-from pipeline.link.linker import source_wish
+from pipeline.link.linker import source_name_request
 from pipeline.link.live_answers import LiveAnswer, revive
 from pipeline.link.view import View, add_name, by_key
 from pipeline.pages.citations import CitationWriter, phrase
@@ -50,7 +50,11 @@ def hinted_source(node: Node) -> Summarized:
 def add_hinted(node: Node, source: Summarized, is_set_aside: Callable[[str], bool] = lambda path: False) -> None:
     """Store a hinted source. Among copies of a text, a set-aside one counts as evidence only if all are set aside."""
     node.add(tables.HINTED, node.key, source)
-    node.add(tables.SOURCE_PAGES.wishes, node.key, source_wish(source, len(node.rows(_SAME_TEXT, source.text_digest))))
+    node.add(
+        tables.SOURCE_PAGES.requests,
+        node.key,
+        source_name_request(source, len(node.rows(_SAME_TEXT, source.text_digest))),
+    )
     copies = node.rows(_SAME_EVIDENCE, source.evidence) if source.evidence else ()
     if not copies or max(copies, key=lambda rank: (not is_set_aside(rank[-1]), rank))[-1] == node.key:
         node.add(IS_WITNESS, node.key, True)

@@ -31,14 +31,14 @@ SAVED_ANSWER = Table[SavedAnswer]("saved answer")  # by the saved answer's path
 
 @dataclass(frozen=True)
 class PageFamily:
-    """A family of pages. Between two queries, each name request in `wishes` gets a row in `names` with the same key."""
+    """A family of pages. Between two queries, each row of `requests` gets a row in `names` with the same key."""
 
-    wishes: Table[NameRequest]
+    requests: Table[NameRequest]
     names: Table[PageRef]
 
 
 def _naming(family: str) -> PageFamily:
-    return PageFamily(Table(f"wish of {family}"), Table(f"name of {family}"))
+    return PageFamily(Table(f"name request of {family}"), Table(f"name of {family}"))
 
 
 SOURCE_PAGES, TOPIC_PAGES, CONNECTION_PAGES, SUB_PAGES = map(_naming, ("source", "topic", "connection", "sub-page"))
@@ -72,7 +72,7 @@ class ClaimStatus:
     ties: list[tuple[str, Claim]]
 
 
-STAND = Table[ClaimStatus]("stand")  # by claim id
+STATUS = Table[ClaimStatus]("claim status")  # by claim id
 IN_CONFLICT = Table[list[str]]("in conflict")  # one row: the claims' ids, in order
 
 # By a name's words: whether it is a source's number, the key of the node that added it, and its page.

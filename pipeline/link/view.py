@@ -102,13 +102,13 @@ class View(Linked):
         self.node, self._topic_ids = node, topics
         self._known: dict[str, Topic] = {}
         self.source_pages = by_key(node, tables.SOURCE_PAGES.names)
-        self.stands = by_key(node, tables.STAND)
+        self.statuses = by_key(node, tables.STATUS)
         self.topics, self.connections = _Topics(self), []
         parts: Any = (
             Lookup(self._source, lambda: node.keys(tables.HINTED) if sources is None else sources),
             self._by_topic(tables.TOPIC_PAGES.names),
             self._by_topic(tables.ARTICLE),
-            self.by_claim("ended_by", lambda: self.stands),
+            self.by_claim("ended_by", lambda: self.statuses),
             self.by_claim("conflicts", lambda: node.get(tables.IN_CONFLICT) or ()),
             self.by_claim("is_unjudged"),
         )
@@ -122,7 +122,7 @@ class View(Linked):
         return self.node.keys(tables.COUNTS) if self._topic_ids is None else self._topic_ids
 
     def by_claim(self, field: str, ids: Callable[[], Iterable[str]] = tuple) -> Lookup[str, Any]:
-        return Lookup(lambda id_: getattr(self.stands.get(id_), field, None) or None, ids)
+        return Lookup(lambda id_: getattr(self.statuses.get(id_), field, None) or None, ids)
 
     @cached_property
     def folder(self) -> str:
@@ -183,7 +183,7 @@ def add_standing(node: Node, standing: ClaimStatuses, ties: Mapping[str, list[tu
     for id_ in {*standing.ended_by, *standing.conflicts, *standing.unjudged, *ties}:
         ended_by, conflicts = standing.ended_by.get(id_), standing.conflicts.get(id_, [])
         node.add(
-            tables.STAND, id_, tables.ClaimStatus(ended_by, conflicts, id_ in standing.unjudged, ties.get(id_, []))
+            tables.STATUS, id_, tables.ClaimStatus(ended_by, conflicts, id_ in standing.unjudged, ties.get(id_, []))
         )
     node.add(tables.IN_CONFLICT, "", [*standing.conflicts])
 

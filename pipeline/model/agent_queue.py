@@ -17,7 +17,7 @@ from pipeline.model.cache import ReplyCache
 from pipeline.model.caller import checked
 from pipeline.model.prompts import Call, Engine
 from pipeline.model.replies import schema_of
-from pipeline.vault.layout import ASKED, DESK, REPLIES, Vault
+from pipeline.vault.layout import ASKED, QUEUED, REPLIES, Vault
 
 AGENT = Engine("agent", "agent", {})
 """The agent's model is unknown, so a cached reply is valid whichever model wrote it."""
@@ -25,7 +25,7 @@ _ID_CHARS = 12
 
 
 @dataclass(frozen=True)
-class Slip:
+class QueuedRequest:
     """A queued request, with everything another process needs to validate and cache its reply."""
 
     kind: str
@@ -52,7 +52,7 @@ class Slip:
         return Call(request, AGENT, self.system, self.user, self.key, self.subject)
 
 
-_SLIP = TypeAdapter(Slip)
+_QUEUED = TypeAdapter(QueuedRequest)
 
 
 @cache
@@ -70,16 +70,18 @@ class AgentQueue:
         kind = type(call.request)
         fields = json.loads(json.dumps(call.request.variables, default=vars)) | {"about": ""}
         module = kind.__module__.rpartition(".")[2]
-        slip = Slip(kind.name, call.system, call.user, call.key, call.subject, lasting, module, kind.__name__, fields)
-        self._vault.write(path, json.dumps(vars(slip)))
+        queued = QueuedRequest(
+            kind.name, call.system, call.user, call.key, call.subject, lasting, module, kind.__name__, fields
+        )
+        self._vault.write(path, json.dumps(vars(queued)))
         os.utime(self._vault.root / path, ns=(0, 0))  # not handed out yet
 
     def count(self) -> int:
-        return len(self._vault.files(DESK))
+        return len(self._vault.files(QUEUED))
 
-    def hand_out(self, limit: int | None) -> list[Slip]:
+    def hand_out(self, limit: int | None) -> list[QueuedRequest]:
         """Up to `limit` requests, least recently handed out first, so that parallel agents get different ones."""
-        turns = {path: self._vault.stat(path).st_mtime_ns for path in self._vault.files(DESK)}
+        turns = {path: self._vault.stat(path).st_mtime_ns for path in self._vault.files(QUEUED)}
         chosen = sorted(turns, key=turns.__getitem__)[:limit]
         if limit is not None:
             turn = max(turns.values(), default=0) + 2 * 10**9  # some file systems keep times to two seconds
@@ -90,38 +92,38 @@ class AgentQueue:
     def take_reply(self, id_: str, text: str) -> bool:
         """Validate and cache a reply. Returns False if it was already answered; raises BuildError if it is invalid."""
         is_id = re.fullmatch(rf"[0-9a-f]{{{_ID_CHARS}}}", id_)
-        if not (is_id and (slip := self._read(_path(id_)))):
+        if not (is_id and (queued := self._read(_path(id_)))):
             if is_id and any(self._replies_to(id_)):
                 return False
             raise BuildError("no such request is waiting; `wikimake requests` lists those that are")
-        call = slip.call()
+        call = queued.call()
         try:
             reply = checked(call, Response(text))
         except CallFailed as failure:
             raise BuildError(str(failure)) from failure
-        ReplyCache(self._vault, lambda _: None, REPLIES if slip.lasting else ASKED, {}).put(call, reply)
+        ReplyCache(self._vault, lambda _: None, REPLIES if queued.lasting else ASKED, {}).put(call, reply)
         self._vault.remove(_path(id_))
         return True
 
     def withdraw(self, *, but: Container[str]) -> None:
         """Drop the queued build requests whose keys are not in `but`; they may contain retracted text."""
-        for path in self._vault.files(DESK):
-            if not (slip := self._read(path)) or (slip.lasting and slip.key not in but):
+        for path in self._vault.files(QUEUED):
+            if not (queued := self._read(path)) or (queued.lasting and queued.key not in but):
                 self._vault.remove(path)
 
     def _replies_to(self, id_: str) -> Iterator[object]:
         for folder in (REPLIES, ASKED):
             yield from (self._vault.root / folder).glob(f"*/{id_[0]}/{id_}*")
 
-    def _read(self, path: str) -> Slip | None:
+    def _read(self, path: str) -> QueuedRequest | None:
         """None if the file is missing, damaged or from another version. The command that queued it queues it again."""
         try:
-            slip = _SLIP.validate_json(self._vault.read_bytes(path))
-            slip.call()
+            queued = _QUEUED.validate_json(self._vault.read_bytes(path))
+            queued.call()
         except (FileNotFoundError, ValidationError, ImportError, AttributeError):
             return None
-        return slip
+        return queued
 
 
 def _path(key: str) -> str:
-    return f"{DESK}/{key[:_ID_CHARS]}.json"
+    return f"{QUEUED}/{key[:_ID_CHARS]}.json"
