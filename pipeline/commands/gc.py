@@ -54,14 +54,14 @@ def collect_garbage(vault: Vault, *, dry_run: bool = False, force: bool = False)
         if session.report.failed:
             raise BuildError("Nothing was removed: the replies for a source that cannot be read would go too.")
         has_none = session.cache.paths and not session.report.sources and not (vault.root / RAW).is_dir()
-        if (session.vanished or has_none) and not (force or dry_run):
-            what = "; ".join(by_reason("missing", session.vanished)) or "the vault has no sources"
+        if (session.results.vanished or has_none) and not (force or dry_run):
+            what = "; ".join(by_reason("missing", session.results.vanished)) or "the vault has no sources"
             advice = "Put them back, or run `wikimake gc --yes` to delete their replies"
             raise BuildError(f"Nothing was removed, since sources may have gone by accident ({what}). {advice}.")
         # What is left of a page, such as its Notes or a pointer, keeps its path, or another page would inherit it.
         held = session.names.used | NameRecords(vault, session.pages.is_users).files_for(partial(_is_remnant, vault))
         stored = {path for folder in (REPLIES, NAMES, CONVERTED) for path in vault.files(folder)}
-        unused = sorted(stored - session.answers.used - held - session.converted)
+        unused = sorted(stored - session.answers.used - held - session.results.converted)
         if not dry_run:
             # These hold the text of sources too, and cost nothing to make again.
             local = (path for folder in _LOCAL_TEXT for path in vault.files(f"{LOCAL}/{folder}"))

@@ -79,7 +79,7 @@ def lint(vault: Vault, *, deep: bool = False, max_cost: float | None = None) -> 
         raise Halted(WAITING)
     if deep:
         session.progress.say(session.report.spending())
-    return session.verdict, session.report.failed.keys() <= session.unreadable.keys()
+    return session.verdict, session.report.failed.keys() <= session.results.unreadable.keys()
 
 
 def fix(vault: Vault, say: Callable[[str], None]) -> None:

@@ -56,7 +56,7 @@ def graph(session: Session, finished: Callable[[], None] = lambda: None) -> dict
 def run_graph(session: Session, targets: Sequence[str]) -> Session:
     doit = DoitMain(ModuleTaskLoader(graph(session)), config_filenames=())
     if doit.run(["run", *targets]) and not session.exit_code:
-        session.error = BuildError("The build stopped on an internal error. Please report the message above.")
+        session.fail(BuildError("The build stopped on an internal error. Please report the message above."))
     return session
 
 

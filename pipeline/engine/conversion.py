@@ -50,7 +50,7 @@ class Converting:
         yield Wave(f"read: {count(len(steps), 'conversion')}", steps)
         for batch in self._batches() if not self.cannot_see else ():
             yield from self._transcribe({key: paths[key] for key in batch})
-        self._session.converted.update(file for file, _ in self._entries.values())
+        self._session.results.converted.update(file for file, _ in self._entries.values())
         return {path: self._entries[key] for path, key in keys.items() if key in self._entries}
 
     def unread(self, pages: list[int]) -> str:
@@ -102,7 +102,7 @@ class Converting:
         job = together(transcribe(paths[key][0], self._entries[key][1], drawn[key]) for key in keys)
         results = yield from session.answers.run("read", job, session.mode.on_miss)
         for key, result in zip(keys, results, strict=True):
-            session.converted.add(self._entries.pop(key)[0])
+            session.results.converted.add(self._entries.pop(key)[0])
             # A dry run cannot guess what a picture says.
             if result and (result[1] or session.mode.on_miss != "guess"):
                 self._entries[key] = self._cache.put(key, result[0], write=session.mode.writes and result[1])

@@ -59,7 +59,7 @@ def _wind_up(session: Session, changes: list[Change]) -> None:
 def _apply(session: Session, planned: Change, done: list[Change]) -> None:
     if change := session.pages.apply(planned):
         done.append(change)
-        session.wrote[change.path] = "" if change.kind == "removed" else digest_bytes(change.text.encode())
+        session.results.wrote[change.path] = "" if change.kind == "removed" else digest_bytes(change.text.encode())
         (session.report.removed if change.kind == "removed" else session.report.written).append(change.path)
         if change.rescue:
             session.report.rescued.append(change.rescue)

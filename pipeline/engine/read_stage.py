@@ -90,14 +90,14 @@ class Reading:
             elif kind == "skipped":
                 session.report.skipped[path] = text
             else:
-                session.report.failed[path] = session.unreadable[path] = text
+                session.report.failed[path] = session.results.unreadable[path] = text
         sources = store.keys(tables.SOURCE)
         session.report.sources = len(sources)
-        session.vanished = vanished(session.vault, settings, present := {*sources, *session.unreadable})
-        for line in by_reason("missing", session.vanished):
+        session.results.vanished = vanished(session.vault, settings, present := {*sources, *session.results.unreadable})
+        for line in by_reason("missing", session.results.vanished):
             session.warn_of_source(f"{line}. Its text leaves the wiki, and its replies are kept for its return.")
         if session.mode.writes:
-            record_sources(session.vault, {*present, *session.vanished})
+            record_sources(session.vault, {*present, *session.results.vanished})
 
     def _read(self, nodes: Mapping[str, Recorder]) -> Waves[None]:
         session, steps, keys = self._session, [], {}

@@ -4,9 +4,9 @@ import os
 import signal
 import sqlite3
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Final
 
@@ -16,6 +16,7 @@ from pipeline.engine.batches import Batches, any_unsettled, collect_batches
 from pipeline.engine.estimates import Estimates
 from pipeline.engine.last_build import GoodBuild, last_good_build, record_good_build, record_untouched
 from pipeline.engine.lock import locked
+from pipeline.engine.page_naming import StoredRecords
 from pipeline.engine.progress import Progress
 from pipeline.engine.reply_driver import Answers, OnMiss
 from pipeline.engine.report import Report
@@ -28,7 +29,6 @@ from pipeline.model.cache import ReplyCache
 from pipeline.model.caller import Caller
 from pipeline.model.prompts import Prompts
 from pipeline.pages.citations import Style
-from pipeline.pages.names import NameRecords
 from pipeline.pages.page_files import PageFiles
 from pipeline.store import database
 from pipeline.store.files import CHANGED, Files
@@ -79,8 +79,22 @@ TRIAL, PREPAY = (
 )
 
 
+@dataclass
+class Results:
+    """What the stages find besides the report, for later stages and for commands."""
+
+    verdict: Verdict | None = None
+    wrote: dict[str, str] = field(default_factory=dict)
+    """The hash of each page that was written."""
+    unreadable: dict[str, str] = field(default_factory=dict)
+    vanished: dict[str, str] = field(default_factory=dict)
+    """The sources that seem to have gone by accident, and how."""
+    converted: set[str] = field(default_factory=set)
+    """The converted texts in the cache that sources were read from."""
+
+
 class Session:
-    """Its configuration is fixed when it is made. The stages fill in the rest, and `report` is the result."""
+    """A fixed configuration goes in, and `report` and `results` come out. No other module sets an attribute of it."""
 
     def __init__(
         self,
@@ -103,26 +117,23 @@ class Session:
         self.batch: Final = batch
         self.selection: Final = selection
         self._files, self._then = seen, then
-        self.goal: Target = TARGETS[-1]
-        self.names: NameRecords
-        self.report = Report()
-        self.progress = Progress(quiet=not (mode.writes or mode.deep or mode == PREPAY))
-        self.style = Style(settings.links == "wiki", settings.labels, vault.wiki, settings.quartz)
-        self.pages = PageFiles(vault)
+        self.report: Final = Report()
+        self.results: Final = Results()
+        self.progress: Final = Progress(quiet=not (mode.writes or mode.deep or mode == PREPAY))
+        self.style: Final = Style(settings.links == "wiki", settings.labels, vault.wiki, settings.quartz)
+        self.pages: Final = PageFiles(vault)
+        self.interrupted: Final = threading.Event()
+        self.goal: Target = selection.goal if selection else TARGETS[-1]
         self.error: BuildError | None = None
-        self.interrupted = threading.Event()
         self.caller: Caller | None = None
-        self.verdict: Verdict | None = None
-        self.wrote: dict[str, str] = {}
-        """The hash of each page that was written."""
-        self.unreadable: dict[str, str] = {}
-        self.vanished: dict[str, str] = {}
-        """The sources that seem to have gone by accident, and how."""
-        self.converted: set[str] = set()
-        """The converted texts in the cache that sources were read from."""
         self._held = ExitStack()
         self._db: sqlite3.Connection | None = None
         self._source_warnings: list[str] = []
+
+    def aim_at(self, targets: Container[str]) -> None:
+        """Make the last of the stages that doit was asked for the goal."""
+        if not self.selection:
+            self.goal = next((name for name in reversed(TARGETS) if name in targets), TARGETS[-1])
 
     def begin(self) -> None:
         self._held.enter_context(on_interrupt(self._drain))
@@ -151,6 +162,8 @@ class Session:
         database.set_fact(self._db, "edition", str(self.settings.sources.edition))
         # Only now: while this build waited for the lock, another may have added to the cache and to the day's spend.
         self._files = Files(self.vault, Store(self._db), None if fault else self._files)
+        self.names = StoredRecords(self.vault, self.pages.is_users, self._files.store)
+        self.pages.recorded = self.names.paths
         if not self.caller:
             self._prepare_calls(self._files)
         return self._files
@@ -220,9 +233,16 @@ class Session:
         try:
             yield
         except (BuildError, OSError) as error:
-            self.error = self.error or (error if isinstance(error, BuildError) else BuildError(describe(error)))
-            if self.caller:
-                self.caller.stop(str(self.error))
+            self.fail(error if isinstance(error, BuildError) else BuildError(describe(error)))
+
+    def fail(self, error: BuildError) -> None:
+        self.error = self.error or error
+        if self.caller:
+            self.caller.stop(str(self.error))
+
+    @property
+    def verdict(self) -> Verdict | None:
+        return self.results.verdict
 
     @property
     def wants_verdicts(self) -> bool:

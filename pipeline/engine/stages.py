@@ -11,7 +11,6 @@ from sqlite3 import DatabaseError
 from pipeline.core.errors import BuildError, UsageError
 from pipeline.engine.last_build import record_untouched
 from pipeline.engine.logbook import close_journal
-from pipeline.engine.page_naming import StoredRecords
 from pipeline.engine.page_writer import publish
 from pipeline.engine.query_order import ORDERS, REVIEW, Turn
 from pipeline.engine.read_stage import Reading
@@ -85,8 +84,7 @@ class Stages:
                 store.watch(query.name, query.over)
         store.watch(WRITE, [PAGE, GUIDE])
         self._search = SearchUpdater(session.vault, store, self._began)
-        session.names = self._names = StoredRecords(session.vault, session.pages.is_users, store)
-        session.pages.recorded = self._names.paths
+        self._names = session.names
         self._runner, reading = Runner(session, store), Reading(session, files)
         if session.vault.wiki != WIKI and session.vault.is_file(INDEX) and not session.pages.is_users(INDEX):
             session.warn_of_source(f"{WIKI}/ has generated pages, which no build updates any more. Move or delete it.")
@@ -104,7 +102,7 @@ class Stages:
             return
         declarations = load_declarations(session.vault)
         session.report.failed |= declarations.faults
-        session.unreadable |= declarations.faults
+        session.results.unreadable |= declarations.faults
         self._store.provide(DECLARATIONS, lambda _: declarations, "a declaration changed")
 
     def _route(self, changes: dict[str, str]) -> None:
@@ -158,7 +156,7 @@ class Stages:
         if session.mode.writes or session.mode.catalogs:
             self._search.update(by_build=session.mode.writes)
         sources = Lookup[str, bool](lambda path: store.has(tables.SOURCE, path) or None)
-        expected = of_this_run(session.answers.owed, sources, session.unreadable, session.settings)
+        expected = of_this_run(session.answers.owed, sources, session.results.unreadable, session.settings)
         expected.remarks += secrets_in_skipped(session.vault, session.report.skipped)
         has_verdicts = any(path for folder in _DEEP_REPLIES for path in self._files.paths(folder))
         if session.mode.deep:
@@ -171,7 +169,7 @@ class Stages:
 
     def _lint(self) -> Waves[None]:
         self._note_written()
-        self._session.verdict = lint_stored(self._session.vault, self._files)
+        self._session.results.verdict = lint_stored(self._session.vault, self._files)
         yield from ()
 
     def _take(
@@ -215,12 +213,14 @@ class Stages:
             self._names.save()
             close_journal(session)
         cached = [*session.cache.written, *self._names.written]
-        cached += (file for file in session.converted if session.vault.holds(file) and not self._files.knows(file))
+        cached += (
+            file for file in session.results.converted if session.vault.holds(file) and not self._files.knows(file)
+        )
         with suppress(DatabaseError, Damaged):  # the next run finds the fault, and starts afresh
             self._names.read(self._names.written)
-            for path, content in (*((path, None) for path in cached), *session.wrote.items()):
+            for path, content in (*((path, None) for path in cached), *session.results.wrote.items()):
                 self._files.wrote(path, content)
-            if session.wrote:
+            if session.results.wrote:
                 self._files.wrote(session.vault.log)
             store.mark(_SECRETS, cached, "")
             for path in store.stale(_SECRETS) if session.mode.on_miss != "guess" else ():
@@ -230,7 +230,7 @@ class Stages:
             store.flush()
             bought = sum(key_of(entry) in session.answers.missed for entry in session.answers.used)
             session.report.cached = max(session.report.cached, store.count(USED) - bought)
-        for written in (session.cache.written, self._names.written, session.wrote):
+        for written in (session.cache.written, self._names.written, session.results.wrote):
             written.clear()
 
     def _catalog_early(self) -> None:
@@ -281,4 +281,4 @@ class Stages:
     def _publish_early(self, stage: str, pages: Iterable[Page]) -> Waves[None]:
         """Write pages outside a full build, and mark them so that the next full build checks them."""
         yield from publish(self._session, stage, ((page.path, page) for page in pages))
-        self._store.mark(WRITE, self._session.wrote, "")
+        self._store.mark(WRITE, self._session.results.wrote, "")

@@ -90,14 +90,10 @@ def _tasks_of(session: Session, prefix: str, wave: Wave) -> list[Task]:
     return [task(str(number), shared) for number in range(1 if wave.is_quick else session.settings.jobs)]
 
 
-def _last_target(selected: list[str]) -> Target:
-    return next((name for name in reversed(TARGETS) if name in selected), TARGETS[-1])
-
-
 def reporter(session: Session, finished: Callable[[], None]) -> type:
     class Reporter(ZeroReporter):  # type: ignore[misc]
         def initialize(self, tasks: object, selected: list[str]) -> None:
-            session.goal = session.selection.goal if session.selection else _last_target(selected)
+            session.aim_at(selected)
 
         def add_failure(self, task: Task, failure: Any) -> None:
             if task.name not in TARGETS and not task.name.startswith("_"):
