@@ -1,13 +1,18 @@
 """What is kept on this machine to save work never passes for fresh when it is not."""
 
+import pickle
 import sys
 import time
+import zlib
 from random import Random
+
+import pytest
 
 from pipeline.commands.builder import build
 from pipeline.engine import stages
 from pipeline.store import database, nodes
 from pipeline.store.nodes import Store
+from pipeline.store.values import Values
 from pipeline.vault.layout import Vault
 from tests.driver import BOTH_FORMATS
 
@@ -96,3 +101,19 @@ def test_the_reads_of_a_large_vault_are_told_apart():
     for _ in range(300_000):
         node.depend(nodes.FILE, f"raw/{random.random()}.md")
     assert len(node.marks) == 300_001  # and one for the table
+
+
+def test_a_wiki_with_more_claims_than_memory_holds_is_the_same(filled, monkeypatch):
+    filled.build()
+    pages = filled.pages()
+    monkeypatch.setattr("pipeline.store.values._MOST_CLAIMS", 5)
+    monkeypatch.setattr("pipeline.store.values._DROPPED_AT_ONCE", 2)
+    monkeypatch.setattr("pipeline.store.nodes._MOST_CACHED_BYTES", 2_000)
+    database.discard(Vault(filled.root))
+    assert filled.build("--frozen")["claims"] > 20 and filled.pages() == pages
+
+
+def test_a_store_of_someone_elses_calls_nothing():
+    body = pickle.dumps(print, 4)
+    with pytest.raises(database.Damaged):
+        Values(bytes).load(zlib.crc32(body).to_bytes(4) + body)

@@ -22,8 +22,10 @@ from pipeline.vault.layout import QUESTIONS, SETTINGS
 T = TypeVar("T")
 REPLY = Table[None]("reply")
 """A table without rows. A node depends on a request's key in it, and runs again when that request's reply changes."""
-_AT_ONCE = 1_000
+_AT_ONCE = 500
 """The most nodes whose work is held in memory while their calls are made."""
+_NODES_A_JOB = 8
+"""With many jobs it is more, since they stand idle at the end of each lot."""
 
 
 class _Node(Recorder):
@@ -39,7 +41,7 @@ class Runner:
         self._session, self._store = session, store
         # A wave of a batch or of the user's agent may take a day, and a dry run names only what its first one lacks.
         is_slow = session.batch or session.mode.on_miss == "guess" or "agent" in build_backends(session.settings)
-        self._at_once = None if is_slow else _AT_ONCE
+        self._at_once = None if is_slow else max(_AT_ONCE, _NODES_A_JOB * session.settings.jobs)
 
     def provide_inputs(self) -> None:
         session, store, settings = self._session, self._store, self._session.settings

@@ -45,7 +45,7 @@ from pipeline.vault.choices import TARGETS, Target
 from pipeline.vault.layout import CACHE, INDEX, NAMES, REPLIES, WIKI
 
 _DEEP_REPLIES = tuple(f"{REPLIES}/{kind.name}" for kind in DEEP_REQUESTS)
-_PAGES_AT_ONCE = 2_000
+_PAGES_AT_ONCE = 1_000
 _SECRETS = "secrets in cache"
 
 

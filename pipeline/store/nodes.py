@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property, lru_cache
 from hashlib import blake2b
-from itertools import starmap
+from itertools import chain, starmap
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -117,7 +117,7 @@ class Store:
         if (found := self._cached.get((table.name, key))) is None:
             sql = "SELECT value FROM row WHERE name = ? AND key = ?"
             data = sorted([data for (data,) in self.db.execute(sql, (table.name, to_bytes(key)))])
-            found = [value for values in self.values.load_all(data) for value in values] if data else []
+            found = [*chain.from_iterable(self.values.load_all(data))] if data else []
             if not found and table.name in self._inputs:
                 found = [self._inputs[table.name](key)]
                 self._insert_input(table.name, key, found)

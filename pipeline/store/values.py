@@ -10,14 +10,19 @@ from hashlib import blake2b
 from importlib import import_module
 from io import BytesIO
 from operator import attrgetter
+from sys import intern
 from typing import Any
 
-from pipeline.core.data_model import Claim, Mention
+from pipeline.core.data_model import Card, Claim, Faults, Header, Mention, Section, Source
 from pipeline.store.database import Damaged
 
 _COMPRESSED_BYTES = 1_000
-_MOST_CLAIMS = 40_000
-_fields_of_claim, _fields_of_mention = attrgetter(*Claim.__slots__), attrgetter(*Mention.__slots__)
+_MOST_CLAIMS, _DROPPED_AT_ONCE = 80_000, 10_000
+_fields_of_claim = attrgetter(*Claim.__slots__)
+_SHARED_FIELDS = [
+    *map(Claim.__slots__.index, "kind aspect date source title place document maker outlet source_kind".split())
+]
+"""The texts that many claims have alike. Sharing them halves a claim's memory."""
 
 
 def _claim(name: str) -> Claim:
@@ -31,8 +36,14 @@ def _mention(*fields: Any) -> Mention:
     return Mention(*fields)
 
 
-def _reduce_mention(mention: Mention) -> tuple[Any, tuple[Any, ...]]:
-    return _mention, _fields_of_mention(mention)
+def _reducer(make: Callable[..., object], kind: Any) -> Callable[[Any], tuple[Any, Any]]:
+    """Pickle a record with slots as a call of `make`, which is twice as fast as its own way."""
+    fields_of = attrgetter(*kind.__slots__)
+    return lambda record: (make, fields_of(record))
+
+
+_REDUCERS: dict[type, Any] = {kind: _reducer(kind, kind) for kind in (Card, Faults, Header, Section, Source)}
+_REDUCERS[Mention] = _reducer(_mention, Mention)
 
 
 class Values:
@@ -43,6 +54,7 @@ class Values:
         self._claims: dict[str, Claim] = {}
         self._names: dict[int, str] = {}
         self._new_claims: dict[str, bytes] = {}
+        self._find_class = cache(lambda module, name: self.claim if name == "_claim" else _record_type(module, name))
         self._dump_row, self._dump_claim = _dumper({Claim: self._refer}), _dumper({})
 
     def dump(self, value: object, new_claims: dict[str, bytes]) -> bytes:
@@ -52,7 +64,7 @@ class Values:
 
     def _refer(self, claim: Claim) -> tuple[Any, tuple[str]]:
         if not (name := self._names.get(id(claim))):
-            data = self._dump_claim(_fields_of_claim(claim))
+            data = self._dump_claim([*_fields_of_claim(claim)])
             self._new_claims[name := blake2b(data, digest_size=9).hexdigest()] = data
         return _claim, (name,)
 
@@ -62,29 +74,29 @@ class Values:
     def load_all(self, blobs: Sequence[bytes]) -> list[Any]:
         """Decode many rows with one loader, since making a loader takes longer than reading a small row."""
         loader = _Loader(BytesIO(b"".join(map(_body, blobs))))
-        loader.claim = self.claim
+        vars(loader)["find_class"] = self._find_class
         return [loader.load() for _ in blobs]
 
     def claim(self, name: str) -> Claim:
         if not (claim := self._claims.get(name)):
             if len(self._claims) >= _MOST_CLAIMS:
-                self._claims.clear()
-                self._names.clear()
-            claim = self._claims[name] = Claim(*self.load(self._load_claim(name)))
+                # Each query goes through all the claims in turn, so dropping the oldest would leave none to be reused.
+                for _ in range(_DROPPED_AT_ONCE):
+                    del self._names[id(self._claims.popitem()[1])]
+            fields = self.load(self._load_claim(name))
+            for place in _SHARED_FIELDS:
+                fields[place] = intern(fields[place])
+            claim = self._claims[name] = Claim(*fields)
             self._names[id(claim)] = name
         return claim
 
 
 class _Loader(pickle.Unpickler):
-    claim: Callable[[str], Claim]
-
-    def find_class(self, module: str, name: str) -> Any:
-        """Allow only our own record types, since a cloned vault may come with a store that someone else made."""
-        return self.claim if name == "_claim" else _record_type(module, name)
+    """It is given a `find_class` of its own."""
 
 
-@cache
 def _record_type(module: str, name: str) -> Any:
+    """Allow only our own record types, since a cloned vault may come with a store that someone else made."""
     if (module, name) == (__name__, "_mention"):
         return _mention
     if (module, name) == ("datetime", "date"):
@@ -107,7 +119,7 @@ def _dumper(reducers: dict[type, Any]) -> Callable[[object], bytes]:
     """A function that encodes values with one pickler, since making one takes longer than a small row does."""
     pickler = pickle.Pickler(stream := BytesIO(), 4)
     pickler.fast = True  # with no memo, it does not matter which objects are one
-    pickler.dispatch_table = {Mention: _reduce_mention, **reducers}
+    pickler.dispatch_table = _REDUCERS | reducers
 
     def dump(value: object) -> bytes:
         stream.seek(0)
