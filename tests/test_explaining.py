@@ -64,6 +64,8 @@ def test_a_difference_is_set_out_once_with_both_quotes(notes, server, vault, kin
     assert re.findall(r"  > “Acme and Bolt have (\d+) staff\.”", page) == ["80", "95"]
     assert "[How many staff?](../disagreements.md)" in vault.read(ACME)
     assert len(vault.lint()["open-conflict"]) >= (kind == "conflict") and vault.lint()["errors"] == set()
+    for found in vault.lint()["open-conflict"]:
+        assert "Staff is 80" in vault.read(found["path"]).splitlines()[found["line"] - 1]
 
 
 def test_a_page_tells_what_overtook_its_claim_though_that_is_on_another_subject(notes, server, vault):

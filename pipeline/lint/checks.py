@@ -134,7 +134,8 @@ def _remarks(vault: Vault, expected: Expected) -> Iterator[Finding]:
     for rule, path, place, message in expected.remarks:
         if isinstance(place, str):
             data = vault.read_bytes(path) if vault.is_file(path) else b""
-            place = data.count(b"\n", 0, max(0, data.find(place.encode()))) + 1
+            start = next((data.find(text) for text in place.encode().split(b"\n") if text in data), 0)
+            place = data.count(b"\n", 0, start) + 1
         yield Finding(rule, path, place, message)
 
 

@@ -178,7 +178,8 @@ def _of_topics(linked: Linked) -> Iterator[Remark]:
         for one, other in linked.standing.conflicts_of([claim.id for claim in topic.claims]):
             if (one.id, other.id) not in told:
                 told.add((one.id, other.id))
-                place = "| “" if not isinstance(topic, Subject) else "disagreements"  # by which to find it on the page
+                # By which to find it on the page.
+                place = f"{mark_of(one)}\n{mark_of(other)}\ndisagreements" if isinstance(topic, Subject) else "| “"
                 advice = f"Correct a source, or settle it in a dated note under {RAW}/"
                 yield "open-conflict", named.path, place, f"{quoted(one)} conflicts with {quoted(other)}. {advice}."
 

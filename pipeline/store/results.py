@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from pipeline.core.data_model import Dropped
 
 Remark = tuple[str, str, int | str, str]
-"""A finding's rule, path, place and message. A place that is text is looked for in the file."""
+"""A finding's rule, path, place and message. A place that is text is looked for in the file, line by line."""
 
 WRITE = "write page"
 """The name of the nodes that mark a page as needing to be checked against the disk."""
