@@ -10,7 +10,11 @@ from random import Random
 import pytest
 
 from pipeline.commands.builder import build
+from pipeline.engine.last_build import report_if_untouched
 from pipeline.engine.search_updater import SearchUpdater
+from pipeline.engine.session import FROZEN
+from pipeline.memory.health import Health
+from pipeline.pages.page_files import PageFiles
 from pipeline.search import index_file
 from pipeline.store import files
 from pipeline.vault.layout import Vault
@@ -216,6 +220,52 @@ def test_plain_doit_with_nothing_to_do_loads_no_build_and_says_what_a_full_run_w
     assert (quick.code, quick.out, re.sub("import time:.*\n", "", quick.err)) == (code, full.out, full.err)
     settled.append("raw/a.md", " Zorblax keeps no log.")
     assert settled.doit().code == code and "keeps no log" in settled.read("wiki/sources/a.md")
+
+
+def test_plain_doit_with_nothing_to_do_keeps_the_stages_for_the_owners_tasks(settled):
+    settled.append("dodo.py", 'def task_publish():\n    return {"actions": ["echo x"], "task_dep": ["index"]}\n')
+    assert settled.doit().code == 0
+
+
+def test_plain_doit_with_nothing_to_do_names_a_file_that_lint_cannot_read(settled):
+    settled.write("questions.md", b"\xff\xfe- [ ] q")
+    settled.build()
+    assert "error: questions.md is not UTF-8" in settled.doit().err
+
+
+def test_a_build_with_nothing_to_do_ends_the_failure_of_one_in_the_background(settled):
+    time.sleep(0.02)
+    Health(built=time.time() - 0.01, build_failure="it failed").save(vault := Vault(settled.root))
+    assert Health.of(vault).build_failure
+    time.sleep(0.02)
+    settled.build()
+    assert not Health.of(vault).build_failure
+
+
+def test_replies_that_a_stopped_build_bought_since_the_scan_are_not_bought_again(built, monkeypatch):
+    built.write("raw/new.md", "The Easel is tall. The Easel is of ash. The Easel folds flat.")
+    _, seen = report_if_untouched(vault := Vault(built.root))
+    with monkeypatch.context() as patch:
+        patch.setattr(PageFiles, "apply", lambda self, change: (built.root / "missing").stat())
+        assert (stopped := build(vault)).halted and stopped.report.calls
+    assert not any(path.startswith("raw/") for path in build(vault, mode=FROZEN, seen=seen).report.failed)
+    assert "folds flat" in built.read("wiki/sources/new.md")
+
+
+@pytest.mark.parametrize("large_wave", [200, 2])
+def test_a_fault_in_writing_one_page_costs_no_other_and_the_next_build_writes_it(filled, monkeypatch, large_wave):
+    monkeypatch.setattr("pipeline.engine.tasks._LARGE_WAVE", large_wave)
+    apply, harmed = PageFiles.apply, []
+
+    def fail_once(self, change):
+        if harmed.append(change.path) or harmed[0] == change.path:
+            raise ValueError("our own fault")
+        return apply(self, change)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(PageFiles, "apply", fail_once)
+        assert [*build(Vault(filled.root)).report.failed] == harmed[:1]
+    assert filled.build()["written"] == harmed[:1]
 
 
 def test_a_file_dated_centuries_ahead_is_built_and_its_edit_is_seen(settled):

@@ -64,7 +64,8 @@ def doit_graph(vault: Vault, arguments: list[str], seen: Files | None) -> dict[s
     """The graph for a command line of doit's, with the tasks that only doit has. `seen` is an earlier scan."""
     try:
         settings = load_settings(Vault.find(vault.root))
-        command, names = _doit_command(arguments)
+        command, names, jobs = _doit_command(arguments)
+        settings = settings.model_copy(update={"jobs": jobs or settings.jobs})
         session = Session(vault, settings, selection=selection_of(names, vault.wiki), seen=seen)
     except UsageError as error:
         print(f"error: {error}", file=sys.stderr)
@@ -100,14 +101,14 @@ def doit_graph(vault: Vault, arguments: list[str], seen: Files | None) -> dict[s
     return stages | {"task_wiki": task_wiki, "task_backfill": task_backfill}
 
 
-def _doit_command(arguments: list[str]) -> tuple[str, list[str]]:
-    """The doit command of a command line and, for `run`, the tasks that it names. Refuses what cannot be honoured."""
+def _doit_command(arguments: list[str]) -> tuple[str, list[str], int]:
+    """A command line's doit command and, for `run`, its tasks and its `-n`. Refuses what cannot be honoured."""
     commands = {command.get_name() for command in DoitMain.DOIT_CMDS}
     command = next((argument for argument in arguments if argument in commands), "run")
     if command in ("forget", "ignore", "reset-dep"):
         raise UsageError(f"`doit {command}` has no effect, since doit keeps no record here. {_ASK_AGAIN}")
     if command != "run":
-        return "list --all" if command == "list" and "--all" in arguments else command, []
+        return "list --all" if command == "list" and "--all" in arguments else command, [], 0
     parser = CmdParse([CmdOption(option) for option in (*DoitCmdBase.base_options, *Run.cmd_options, *_LOADER_OPTIONS)])
     options, names = parser.parse([argument for argument in arguments if not re.fullmatch(r"run|\w+=.*", argument)])
     if options["single"]:
@@ -116,4 +117,4 @@ def _doit_command(arguments: list[str]) -> tuple[str, list[str]]:
         raise UsageError(f"`doit --always-execute` has no effect, since replies are cached. {_ASK_AGAIN}")
     if "par_type" in options._non_default_keys and options["par_type"] != "thread":
         raise UsageError("A build runs in threads, and not in processes. Leave out `-P`.")
-    return command, names
+    return command, names, max(0, options["num_process"])

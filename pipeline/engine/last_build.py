@@ -1,6 +1,7 @@
 """Record the last good build, and detect that no file has changed since. It imports nothing slow."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass
 
 from pipeline.engine.report import Report
@@ -12,6 +13,7 @@ from pipeline.store.results import USED
 from pipeline.vault.layout import LOCAL, Vault
 
 _LAST_GOOD = f"{LOCAL}/last-good-build.json"
+_BACKGROUND = f"{LOCAL}/memory/health.json"
 _SAID_AGAIN = ("sources", "pages", "claims", "dropped_claims", "failed", "skipped")
 
 
@@ -42,7 +44,13 @@ def stored_report(vault: Vault, store: Store) -> Report | None:
     """The report of a build that would have nothing to do. The store must have seen a scan."""
     stored = fact(store.db, "report")
     is_done = stored and not store.stale_queries() and not vault.files(f"{LOCAL}/batches")
-    return Report(**json.loads(stored)) if is_done and is_as_built(vault) else None
+    if not (is_done and is_as_built(vault)):
+        return None
+    report = Report(**json.loads(stored))
+    with suppress(OSError):  # a background build's failure is shown until a good build is newer
+        if not report.failed and vault.stat(_BACKGROUND).st_mtime > vault.stat(_LAST_GOOD).st_mtime:
+            (vault.root / _LAST_GOOD).touch()
+    return report
 
 
 def record_untouched(store: Store, report: Report | None, warnings: list[str]) -> None:

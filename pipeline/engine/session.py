@@ -138,7 +138,9 @@ class Session:
     def begin(self) -> None:
         self._held.enter_context(on_interrupt(self._drain))
         if self.mode.writes or self.mode.deep:
-            self._held.enter_context(locked(self.vault, self.progress.say, self.interrupted))
+            mark = self._held.enter_context(locked(self.vault, self.progress.say, self.interrupted))
+            if self._files and not (mark and mark == self._files.idle_mark):
+                self._files = None  # another build may have bought replies since that scan
         self.prompts = Prompts(self.vault, engines_for(self.settings), self.settings.format, trial=self.mode.trial)
         for warning in self.prompts.warnings:
             self.warn(warning)

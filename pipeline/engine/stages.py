@@ -201,7 +201,7 @@ class Stages:
             pages = ((path, page) for path in paths if (page := self._page(path)) or is_ours(path))
             yield from publish(session, stage, pages)
             for path in paths:
-                if path not in report.stale and path not in session.answers.owed:
+                if not any(path in left for left in (report.stale, report.failed, session.answers.owed)):
                     store.node(WRITE, path).save(keep=False)
                 elif report.stale.get(path) == "the page is out of date" and not stale[path].startswith(path):
                     report.stale[path] += stale[path] and f": {stale[path]}"

@@ -1,6 +1,7 @@
 """doit's tasks: the stages' waves in a run, and one for each source and page under `list` and `info`."""
 
 import re
+import traceback
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, partial
@@ -72,9 +73,12 @@ def _tasks_of(session: Session, prefix: str, wave: Wave) -> list[Task]:
                 step = pending.popleft()  # each is let go when done: it holds a prompt or a page
             except IndexError:
                 return
-            with session.guarded():
-                if not session.halted:
-                    step.action()
+            try:
+                with session.guarded():
+                    if not session.halted:
+                        step.action()
+            except Exception:  # our own fault, which must not cost the other steps
+                session.report.failed[step.name] = traceback.format_exc().strip()
             session.progress.advance()
 
     def task(name: str, pending: deque[Step], *files: Sequence[str]) -> Task:

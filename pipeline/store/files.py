@@ -15,7 +15,7 @@ from pipeline.store import database
 from pipeline.store.nodes import FILE, Store, to_bytes, to_text
 from pipeline.vault.file_types import size_limit
 from pipeline.vault.folder_listing import Listing, State
-from pipeline.vault.layout import CACHE, CACHED, CONVERTED, PROMPTS, QUESTIONS, SETTINGS, Vault
+from pipeline.vault.layout import CACHE, CACHED, CONVERTED, PROMPTS, QUESTIONS, SETTINGS, UNLOCKED, Vault
 
 COARSEST_CLOCK_NS = 3 * 10**9
 """A file that changed this recently can change again and keep its times. As in git, it is hashed again next time."""
@@ -37,6 +37,7 @@ class Files:
         """`earlier` spares listing the folders again, if no command has finished with the store since."""
         self._vault, self.store, self._db = vault, store, store.db
         self._began, self._turn = time.time_ns(), database.fact(store.db, "turn")
+        self.idle_mark = idle_mark(vault)
         self._listings: dict[str, Listing] = {}
         self._written: dict[str, dict[str, bool]] = {}
         self.work = 0.0
@@ -153,6 +154,13 @@ class Files:
                 with (vault.root / path).open("rb") as stream:
                     return file_digest(stream, "sha256").hexdigest()[:32]
         return ""
+
+
+def idle_mark(vault: Vault) -> bytes:
+    """It stays the same until a build begins. Empty while one runs, and after one was killed."""
+    with suppress(OSError):
+        return vault.read_bytes(UNLOCKED)
+    return b""
 
 
 def peek(vault: Vault, use: Callable[[Files], T], *, keeps: bool = False) -> T | None:
