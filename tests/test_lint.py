@@ -130,11 +130,8 @@ def test_weak_spots_are_warnings_and_notes(vault, server):
     assert found["code"] == 0
     [conflict] = found["open-conflict"]
     assert "80 kilograms.” (raw/2019-01-01.md:1, 2019-01-01)" in conflict["message"]
-    assert (
-        vault.read(PAGE)
-        .splitlines()[conflict["line"] - 1]
-        .startswith("| “" if vault.version == 1 else "- [Which holds?]")
-    )
+    line = vault.read(PAGE).splitlines()[conflict["line"] - 1]
+    assert "80 kilograms" in line and line.startswith("| “") == (vault.version == 1)
     assert places("old-claims") == [(PAGE, 1)] and "1 claim from" in found["old-claims"][0]["message"]
     assert places("uncovered") == [("raw/long.md", 3)]
     assert ("wiki/mine.md", 1) in places("orphan") and places("missing-backlink") == [("wiki/mine.md", 1)]
