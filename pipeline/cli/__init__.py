@@ -23,18 +23,19 @@ if TYPE_CHECKING:
 def main(arguments: Sequence[str] | None = None) -> int:
     if arguments is None:
         restart_in_utf8()
+        arguments = sys.argv[1:]
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # A pipe on Windows would get the ANSI code page, and a file's name may not be Unicode at all.
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
-    if hook.ran_directly(sys.argv[1:] if arguments is None else arguments):
+    if hook.ran_directly(arguments):
         return 0
     from pipeline.commands.options import say
 
     # A build keeps nearly all it allocates; at the default thresholds garbage collection takes a fifth of its time.
     gc.set_threshold(20_000, 100, 10)
     atexit.register(gc.freeze)  # skip the collection at exit too
-    root = parser(lazy=True, only=next(iter(sys.argv[1:] if arguments is None else arguments), ""))
+    root = parser(lazy=True, only=arguments[0] if arguments else "")
     options, unknown = root.parse_known_args(arguments)
     if len(unknown) == 1 and getattr(options, "words", None) == []:  # text that starts with a hyphen
         options.words = [unknown.pop()]

@@ -2,6 +2,8 @@
 
 import re
 
+from pipeline.core.patterns import on_first_use
+
 REDACTED = "[redacted]"
 
 _PRIVATE = r"(?is)(?<!`)(?P<secret><private>.*?(?:(?P<closed></private>)|\Z))"
@@ -31,15 +33,15 @@ _RULES = (
     (("Bearer", "Basic"), r"(?:Bearer|Authorization: Basic) +(?P<secret>(?=[\w.~+/-]*[\d=])[\w.~+/=-]{16,})"),
 )
 """Each rule follows its signs, one of which is in every match. They are far quicker to look for."""
-_ASSIGNMENT = (
+_ASSIGNMENT = on_first_use(
     r"(?i)(?:passw(?:or)?d|passphrase|secret|token|(?:api|access|secret|private|account)[_ -]?key)"
     r"[\"'*`]{0,2}(?:[ \t]{0,3}[:=][ \t*]{0,3}| is )[\"'`]?(?P<secret>[^\s\"'`,;&]{6,200}(?<![.]))"
 )
 _ASSIGNED = ("passw", "passphrase", "secret", "token", "key")
 """Every _ASSIGNMENT match contains one of these words."""
-_NAMED_TOKEN = r"(?<=[ *][Tt]oken)(?:\**:\**| is) (?=[A-Z][A-Za-z]{1,11}-\d{1,4}(?![\w-]))"
+_NAMED_TOKEN = on_first_use(r"(?<=[ *][Tt]oken)(?:\**:\**| is) (?=[A-Z][A-Za-z]{1,11}-\d{1,4}(?![\w-]))")
 """Prose such as "a token: Layer-1". Not reported as a secret, but still redacted so that cache keys stay the same."""
-_REFERENCE = r"[$<{%\[(*]|[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+\W*$|[\w.]+[(\[]|[A-Z]+(?:_[A-Z\d]+)+\W*$"
+_REFERENCE = on_first_use(r"[$<{%\[(*]|[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+\W*$|[\w.]+[(\[]|[A-Z]+(?:_[A-Z\d]+)+\W*$")
 
 
 def redact(text: str) -> str:
@@ -49,7 +51,7 @@ def redact(text: str) -> str:
             text = re.sub(rule, _blank, text)
     if not any(map(text.casefold().__contains__, _ASSIGNED)):
         return text
-    return re.sub(_ASSIGNMENT, lambda found: _blank(found) if _is_literal(found) else found[0], text)
+    return _ASSIGNMENT.sub(lambda found: _blank(found) if _is_literal(found) else found[0], text)
 
 
 def secret_lines(text: str) -> list[int]:
@@ -58,7 +60,7 @@ def secret_lines(text: str) -> list[int]:
     if "<" in text:
         public = re.sub(_PRIVATE, lambda found: _blank(found) if found["closed"] else found[0], text)
         public = re.sub("(?i)<private>", "", public)
-    public = re.sub(_NAMED_TOKEN, " ", public) if "oken" in public else public
+    public = _NAMED_TOKEN.sub(" ", public) if "oken" in public else public
     if (redacted := redact(public)) == public:
         return []
     pairs = enumerate(zip(public.split("\n"), redacted.split("\n"), strict=True), 1)
@@ -72,7 +74,7 @@ def has_unclosed_private(text: str) -> bool:
 def _is_literal(found: re.Match[str]) -> bool:
     """Whether the matched value is a real credential, not prose or a reference like `apiKey: env.API_KEY`."""
     value, lead = found["secret"], found.string[found.start() : found.start("secret")]
-    if re.match(_REFERENCE, value):
+    if _REFERENCE.match(value):
         return False
     is_password = lead.lower().startswith("pass") and lead.endswith(("=", '"', "'"))
     return is_password or len(value) >= 24 or (bool(re.search(r"\d", value)) and bool(re.search(r"[A-Za-z]", value)))

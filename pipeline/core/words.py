@@ -53,9 +53,12 @@ def _ends_marker(text: str, mark: re.Match[str]) -> bool:
 
 
 def words(text: str) -> list[str]:
-    if text.isascii():  # the same words, three times as fast
-        return text.encode().translate(_ASCII_WORDS).decode().split()
-    return WORD.findall(text.lower())
+    return ascii_words(text) if text.isascii() else WORD.findall(text.lower())
+
+
+def ascii_words(text: str) -> list[str]:
+    """The runs of ASCII letters and digits, in lower case. Splitting bytes is quicker than a regex."""
+    return text.encode("ascii", "replace").translate(_ASCII_WORDS).decode().split()
 
 
 def singular(word: str) -> str:

@@ -10,10 +10,8 @@ from pipeline.store.database import fact, set_fact
 from pipeline.store.files import Files, peek
 from pipeline.store.nodes import Store
 from pipeline.store.results import USED
-from pipeline.vault.layout import LOCAL, Vault
+from pipeline.vault.layout import HEALTH, LAST_GOOD, LOCAL, Vault
 
-_LAST_GOOD = f"{LOCAL}/last-good-build.json"
-_BACKGROUND = f"{LOCAL}/memory/health.json"
 _SAID_AGAIN = ("sources", "pages", "claims", "dropped_claims", "failed", "skipped")
 
 
@@ -25,14 +23,14 @@ class GoodBuild:
 
 def last_good_build(vault: Vault) -> GoodBuild | None:
     try:
-        record = json.loads(vault.read_bytes(_LAST_GOOD))
+        record = json.loads(vault.read_bytes(LAST_GOOD))
         return GoodBuild(str(record["finished"]), dict(record["skipped"]))
     except (OSError, ValueError, LookupError, TypeError):
         return None
 
 
 def record_good_build(vault: Vault, build: GoodBuild) -> None:
-    vault.write(_LAST_GOOD, json.dumps(vars(build)))
+    vault.write(LAST_GOOD, json.dumps(vars(build)))
 
 
 def report_if_untouched(vault: Vault) -> tuple[Report | None, Files | None]:
@@ -48,8 +46,8 @@ def stored_report(vault: Vault, store: Store) -> Report | None:
         return None
     report = Report(**json.loads(stored))
     with suppress(OSError):  # a background build's failure is shown until a good build is newer
-        if not report.failed and vault.stat(_BACKGROUND).st_mtime > vault.stat(_LAST_GOOD).st_mtime:
-            (vault.root / _LAST_GOOD).touch()
+        if not report.failed and vault.stat(HEALTH).st_mtime > vault.stat(LAST_GOOD).st_mtime:
+            (vault.root / LAST_GOOD).touch()
     return report
 
 

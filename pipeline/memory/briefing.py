@@ -15,7 +15,7 @@ from urllib.parse import unquote
 from pipeline.core.errors import BuildError
 from pipeline.core.patterns import on_first_use
 from pipeline.core.phrasing import shorten
-from pipeline.core.words import terms
+from pipeline.core.words import ascii_words, terms
 from pipeline.memory.already_told import Shown
 from pipeline.memory.frame import framed, size
 from pipeline.memory.health import Health, stuck
@@ -27,13 +27,12 @@ from pipeline.memory.state_files import as_table
 from pipeline.vault.choices import START_CHARS, START_CHARS_RANGE
 from pipeline.vault.layout import SETTINGS, Vault
 
-_RULE = frozenset({b"always", b"never", b"must", b"policy", b"convention"})
+_RULE = frozenset({"always", "never", "must", "policy", "convention"})
 _COSTLY = frozenset(
-    b"""again blocker blocking blocks broke corrupt corrupted customer customers day days downtime hour hours leak
+    """again blocker blocking blocks broke corrupt corrupted customer customers day days downtime hour hours leak
     leaked leaks loss lost outage prod production security silently twice urgent wiped""".split()
 )
-_REASONED = frozenset({b"because", b"instead", b"rather", b"so"})
-_UNPUNCTUATED = bytes(byte if bytes([byte]).isalnum() else 32 for byte in range(256)).lower()
+_REASONED = frozenset({"because", "instead", "rather", "so"})
 _MOST_ENDED = 20
 """How many superseded claims to keep as candidates: their replacement may have been deleted, a slow check."""
 _RECENCY = 0.6
@@ -45,12 +44,9 @@ _INDEX_LINE = on_first_use(r"\* (?P<link>\[\[(?P<wiki>[^|\]]+)[^\]]*\]\]|\[.*?(?
 
 
 def is_rule(item: Item) -> bool:
-    return item.kind == "preference" or not _RULE.isdisjoint(_words(item)) or "from now on" in item.text.lower()
-
-
-def _words(item: Item) -> list[bytes]:
-    """The item's words, split as bytes because that is several times as fast as a regex."""
-    return item.text.encode("ascii", "replace").translate(_UNPUNCTUATED).split()
+    return (
+        item.kind == "preference" or not _RULE.isdisjoint(ascii_words(item.text)) or "from now on" in item.text.lower()
+    )
 
 
 def by_importance(memory: Remembered, items: Sequence[Item]) -> list[Item]:
@@ -67,7 +63,7 @@ def by_importance(memory: Remembered, items: Sequence[Item]) -> list[Item]:
     enders = {item.ended_by for item in items} - {""}
 
     def worth(place: int, item: Item) -> float:
-        words = _words(item)
+        words = ascii_words(item.text)
         subject = max(map(met.__getitem__, topics[item.unit]), default=1)
         return (
             min(len(_COSTLY.intersection(words)), 3)

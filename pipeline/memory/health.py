@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from pipeline.memory.queue import queued
 from pipeline.memory.state_files import MEMORY, read_json, state_folder, write_json
-from pipeline.vault.layout import LOCAL, Vault
+from pipeline.vault.layout import HEALTH, LAST_GOOD, Vault
 
 _STUCK_SECONDS = 3_600
 
@@ -25,7 +25,7 @@ class Health:
 
     @classmethod
     def of(cls, vault: Vault) -> "Health":
-        stored, blank = read_json(vault.root / MEMORY / "health.json"), vars(cls())
+        stored, blank = read_json(vault.root / HEALTH), vars(cls())
         health = cls(**{name: value for name, value in stored.items() if type(value) is type(blank.get(name, ...))})
         if last_good_build_at(vault) > health.built:
             health.build_failure, health.building = "", False
@@ -42,12 +42,13 @@ class Health:
         self.capture_failure = next(iter(failures), standing)
 
     def save(self, vault: Vault) -> None:
-        write_json(state_folder(vault) / "health.json", vars(self))
+        state_folder(vault)
+        write_json(vault.root / HEALTH, vars(self))
 
 
 def last_good_build_at(vault: Vault) -> float:
     with suppress(OSError):
-        return vault.stat(f"{LOCAL}/last-good-build.json").st_mtime
+        return vault.stat(LAST_GOOD).st_mtime
     return 0
 
 

@@ -22,7 +22,7 @@ _fields_of_claim = attrgetter(*Claim.__slots__)
 _SHARED_FIELDS = [
     *map(Claim.__slots__.index, "kind aspect date source title place document maker outlet source_kind".split())
 ]
-"""The texts that many claims have alike. Sharing them halves a claim's memory."""
+"""The texts that many claims have alike. Sharing them saves memory."""
 
 
 def _claim(name: str) -> Claim:
@@ -37,7 +37,7 @@ def _mention(*fields: Any) -> Mention:
 
 
 def _reducer(make: Callable[..., object], kind: Any) -> Callable[[Any], tuple[Any, Any]]:
-    """Pickle a record with slots as a call of `make`, which is twice as fast as its own way."""
+    """Pickle a record with slots as a call of `make`, which is quicker than its own way."""
     fields_of = attrgetter(*kind.__slots__)
     return lambda record: (make, fields_of(record))
 
