@@ -10,10 +10,11 @@ from pipeline.explain.claim_filter import Matcher, main_claims, within
 from pipeline.explain.composition import Composed, Composer, as_they_stand
 from pipeline.explain.declarations import DeclaredPage
 from pipeline.explain.differences import Difference
+from pipeline.explain.figures import numbers_in
 from pipeline.explain.plan import Sizes, Wiki
 from pipeline.explain.points import Shown, show
 from pipeline.explain.subject_articles import Ties
-from pipeline.explain.texts import Text
+from pipeline.explain.texts import Row, Text
 from pipeline.link.drafts import Draft, front_matter, remarks_on
 from pipeline.link.prose import Prose
 from pipeline.model.jobs import Job, ask, together
@@ -102,14 +103,24 @@ def report_draft(report: Report, wiki: Wiki, disputes: Mapping[Difference, PageR
 
 
 def _gaps(report: Report, prose: Prose) -> list[str]:
-    """What the sources do not cover: unmatched names, the gaps that the model reported, and the date cut-off."""
+    """What the sources do not cover: unmatched names, the gaps that the model reported, and dates."""
     label, brief = prose.writer.label, report.declared.brief
     gaps = [f"{label('No claim is about')} “{safe.inline(name)}”" for name in report.unmatched]
     gaps += (safe.at_line_start(safe.inline(gap[0].upper() + gap[1:])) for gap in report.composed.missing)
+    rows = (row for chapter in report.composed.text.chapters for row in chapter.rows) if brief.is_list else ()
+    if any(_has_report_date(row) for row in rows):
+        gaps.append(label("The exact day of a row that has the same date as its source: it may have been earlier"))
     newest = max((claim.date for claim in report.claims), default="")
     if newest and (not brief.until or newest[: len(brief.until)] < brief.until):
         gaps.append(f"{label('Anything later than the newest source on this')} ({newest})")
     return gaps
+
+
+def _has_report_date(row: Row) -> bool:
+    """Whether a row may be dated by when it was reported. A log or a note is written on the day."""
+    claims = (claim for claim in row.statement.claims if claim.source_kind not in ("log", "note") and not claim.time)
+    days = (claim.date for claim in claims if claim.date[8:] and claim.when in ("", claim.date))
+    return any(numbers_in(f"{day[:4]} {day[8:]}") <= numbers_in(cell) for day in days for cell in row.cells)
 
 
 class CaselessPaths(set[str]):
