@@ -37,6 +37,9 @@ def measure(vault, server, pages):
     built = vault.build("--max-cost", "1000")["pages"]
     shutil.rmtree(vault.root / ".build-cache/local")
     cold = cpu_seconds(vault)
+    clone = Vault(vault.root.with_name(f"clone-{pages}"))
+    shutil.copytree(vault.root, clone.root, copy_function=shutil.copyfile)  # every file has new times, as in CI
+    restored = cpu_seconds(clone)
     page_edited, rebuilt = [], []
     for number, page in enumerate(list(vault.pages("concepts"))[:3]):
         vault.append(page, "\n## Notes\n\nA remark.\n")
@@ -44,13 +47,14 @@ def measure(vault, server, pages):
         vault.append(f"raw/{number}.md", corpus.sentence(random, topics))
         vault.build()
         rebuilt.append(cpu_seconds(vault))
-    print(f"| {built:,} | {cold:.1f} | {median(page_edited):.2f} | {median(rebuilt):.2f} |", flush=True)
+    cells = (f"{seconds:.2f}" for seconds in (cold, restored, median(page_edited), median(rebuilt)))
+    print(f"| {built:,} | {' | '.join(cells)} |", flush=True)
 
 
 def main():
     server = FakeServer()
-    print("| Pages | Fresh clone | After a page is edited | After a source is edited and built |")
-    print("| --: | --: | --: | --: |")
+    print("| Pages | Fresh clone | With the last store | After a page is edited | After a source is edited and built |")
+    print("| --: | --: | --: | --: | --: |")
     with tempfile.TemporaryDirectory() as scratch:
         server.stand_in_for_the_api(os.environ, home=scratch)
         for pages in map(int, sys.argv[1:] or [800, 1_600, 3_200]):

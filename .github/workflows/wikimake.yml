@@ -13,4 +13,9 @@ jobs:
       - run: python -m pip install -- "$WIKIMAKE"
         env:
           WIKIMAKE: "."
+      - uses: actions/cache@v4 # the last run's store, so that lint works out only what has changed
+        with:
+          path: .build-cache/local
+          key: wikimake-${{ github.sha }}
+          restore-keys: wikimake-
       - run: wikimake lint --format github

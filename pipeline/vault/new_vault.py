@@ -53,6 +53,11 @@ jobs:
       - run: python -m pip install -- "$WIKIMAKE"
         env:
           WIKIMAKE: {json.dumps(requirement)}
+      - uses: actions/cache@v4 # the last run's store, so that lint works out only what has changed
+        with:
+          path: .build-cache/local
+          key: wikimake-${{{{ github.sha }}}}
+          restore-keys: wikimake-
       - run: wikimake lint --format github
 """
 
