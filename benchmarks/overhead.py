@@ -15,6 +15,7 @@ import tempfile
 import time
 from dataclasses import dataclass
 from itertools import accumulate
+from operator import truediv
 from pathlib import Path
 from random import Random
 from statistics import median
@@ -23,7 +24,7 @@ from tests import corpus
 from tests.driver import REPOSITORY, Vault
 from tests.fake_server import FakeServer
 
-JOBS, RUNS, EDITS, NO_OPS = 16, 7, 11, 21
+JOBS, RUNS, EDITS, NO_OPS = 16, 7, 11, 51
 WIKIMAKE = [sys.executable, "-m", "pipeline"]
 BUILD = [*WIKIMAKE, "build", "--json", "--jobs", str(JOBS)]
 ALONE, OWN_TOPICS = "raw/alone.md", ["Xylophone", "Quagga"]
@@ -74,11 +75,12 @@ def generate(vault, sources):
 def no_ops(vault, folder):
     """The two take turns, so that a drift in the machine's speed falls on both."""
     ninja = ninja_graph(vault, folder)
-    ours, theirs = zip(*((run(BUILD, vault.root).cpu, run(ninja, folder).cpu) for _ in range(NO_OPS)), strict=True)
+    turns = ((run([*WIKIMAKE, "build"], vault.root).cpu, run(ninja, folder).cpu) for _ in range(NO_OPS))
+    ours, theirs = zip(*turns, strict=True)
     return {
         "No-op `wikimake build`: CPU": median(ours),
         "No-op ninja: CPU": median(theirs),
-        "No-op against ninja": median(ours) / median(theirs),
+        "No-op against ninja": median(map(truediv, ours, theirs)),
     }
 
 
@@ -111,8 +113,19 @@ def edit_and_undo(vault, path, sentence):
     return edit, undone
 
 
-def measure(folder, sources, server, delay, *, cold_only):
-    vault = Vault(folder / "vault", "anthropic")
+def isolated_edits(vaults):
+    """For each vault, the CPU of an edit that shares no topic, beyond a no-op. The vaults take turns."""
+
+    def beyond_no_op(vault, sentence):
+        cpu = edit_and_undo(vault, ALONE, sentence)[1].cpu
+        return cpu - run(BUILD, vault.root).cpu
+
+    sentences = [corpus.sentence(Random(turn), OWN_TOPICS) for turn in range(EDITS)]
+    return map(median, zip(*([beyond_no_op(vault, each) for vault in vaults] for each in sentences), strict=True))
+
+
+def measure(vault, sources, server, delay, *, cold_only):
+    folder = vault.root.parent
     topics = generate(vault, sources)
     server.model.topics = lambda sentence, _: [word for word in sentence.split()[1:] if word.istitle()]
     server.script = lambda seen: server.seen.clear() or time.sleep(delay)
@@ -140,7 +153,6 @@ def measure(folder, sources, server, delay, *, cold_only):
     edits, undone = zip(
         *(edit_and_undo(vault, path, corpus.sentence(random, on)) for path, on in ordinary), strict=True
     )
-    alone = median(edit_and_undo(vault, ALONE, corpus.sentence(random, OWN_TOPICS))[1].cpu for _ in range(RUNS))
     pages = random.sample(sorted(vault.files("wiki/concepts")), RUNS)
     sdk = typical([sys.executable, "-c", "import gc; gc.disable(); import anthropic; gc.freeze()"], folder, runs=3)
     questions = [f"What does the {' do beside the '.join(five[:2])} hold?" for five in random.sample(topics, RUNS)]
@@ -148,7 +160,6 @@ def measure(folder, sources, server, delay, *, cold_only):
         "One edit: calls": round(median(json.loads(edit.out)["calls"] for edit in edits)),
         "One edit: CPU, with its replies in the cache": median(edit.cpu for edit in undone),
         "One edit: CPU, with its calls": median(edit.cpu for edit in edits),
-        "An edit that shares no topic: CPU beyond the no-op": alone - figures["No-op `wikimake build`: CPU"],
         "`why`: wall time": median(run([*WIKIMAKE, "why", page], vault.root).wall for page in pages),
         "Importing Anthropic's SDK alone: CPU": sdk,
         "`lint` after the edits: CPU": typical([*WIKIMAKE, "lint"], vault.root, runs=3),
@@ -160,7 +171,10 @@ def measure(folder, sources, server, delay, *, cold_only):
 def report(sizes, delay, scratch, *, cold_only):
     server = FakeServer()
     server.stand_in_for_the_api(os.environ, home=str(scratch))
-    columns = [measure(scratch / str(sources), sources, server, delay, cold_only=cold_only) for sources in sizes]
+    vaults = {sources: Vault(scratch / f"{sources}/vault", "anthropic") for sources in sizes}
+    columns = [measure(vault, sources, server, delay, cold_only=cold_only) for sources, vault in vaults.items()]
+    for column, cpu in () if cold_only else zip(columns, isolated_edits(vaults.values()), strict=True):
+        column["An edit that shares no topic: CPU beyond the no-op"] = cpu
     server.close()
     print(f"| Sources | {' | '.join(f'{size:,}' for size in sizes)} |\n| --- |{' --: |' * len(sizes)}")
     for name in columns[0]:

@@ -9,6 +9,7 @@ from random import Random
 
 import pytest
 
+from pipeline import cli
 from pipeline.commands.builder import build
 from pipeline.engine.last_build import report_if_untouched
 from pipeline.engine.search_updater import SearchUpdater
@@ -197,10 +198,14 @@ def settled(offline):
     return offline
 
 
+def test_a_plain_build_gets_the_options_that_the_parser_would_give():
+    assert cli.command_module("build").plain_options() == cli.parser().parse_args(["build"])
+
+
 @pytest.mark.skipif(os.name == "nt", reason="there, every build hashes the files")
 def test_a_build_with_nothing_to_do_loads_no_build_and_says_what_a_full_one_would(settled):
     code = "import sys, pipeline.cli; pipeline.cli.main(['build', '--json'])"
-    code += "; assert not {'doit', 'pydantic'} & {*sys.modules}"
+    code += "; assert not {'doit', 'pydantic', 'dataclasses'} & {*sys.modules}"
     environment = os.environ | {"PYTHONPATH": str(REPOSITORY)}
     quick = subprocess.run(
         [sys.executable, "-c", code], cwd=settled.root, env=environment, capture_output=True, text=True, check=True

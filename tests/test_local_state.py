@@ -59,11 +59,9 @@ def test_local_results_do_not_outlast_the_upgrade_of_a_package(built, tmp_path, 
     built.build()
     (tmp_path / "site-packages/parser-2.0.dist-info").mkdir(parents=True)
     monkeypatch.setattr(sys, "path", [*sys.path, str(tmp_path / "site-packages")])
-    try:
-        database.code_digest.cache_clear()
-        result = built.build()
-    finally:
-        database.code_digest.cache_clear()
+    for name in ("code_digest", "_code_states"):  # as in a new process
+        monkeypatch.setattr(database, name, getattr(database, name).__wrapped__)
+    result = built.build()
     assert result["calls"] == 0 and "read: 6 sources" in result.err
 
 

@@ -35,15 +35,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # A build keeps nearly all it allocates; at the default thresholds garbage collection takes a fifth of its time.
     gc.set_threshold(20_000, 100, 10)
     atexit.register(gc.freeze)  # skip the collection at exit too
-    root = parser(lazy=True, only=arguments[0] if arguments else "")
-    options, unknown = root.parse_known_args(arguments)
-    if len(unknown) == 1 and getattr(options, "words", None) == []:  # text that starts with a hyphen
-        options.words = [unknown.pop()]
-    # To the program that runs a hook, a usage error's exit code means "block the user's prompt".
-    if unknown and not getattr(options, "lenient", False):
-        root.error(f"unrecognized arguments: {' '.join(unknown)}")
-    if options.vault and options.vault_name:
-        root.error("name the vault with -C or with --vault, not with both")
+    options = command_module("build").plain_options() if list(arguments) == ["build"] else _parse(arguments)
     try:
         if options.vault_name is not None:
             from pipeline.vault.registry import vault_named
@@ -58,6 +50,19 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return INTERRUPTED
     return code
+
+
+def _parse(arguments: Sequence[str]) -> "argparse.Namespace":
+    root = parser(lazy=True, only=arguments[0] if arguments else "")
+    options, unknown = root.parse_known_args(arguments)
+    if len(unknown) == 1 and getattr(options, "words", None) == []:  # text that starts with a hyphen
+        options.words = [unknown.pop()]
+    # To the program that runs a hook, a usage error's exit code means "block the user's prompt".
+    if unknown and not getattr(options, "lenient", False):
+        root.error(f"unrecognized arguments: {' '.join(unknown)}")
+    if options.vault and options.vault_name:
+        root.error("name the vault with -C or with --vault, not with both")
+    return options
 
 
 def parser(*, lazy: bool = False, only: str = "") -> "argparse.ArgumentParser":

@@ -28,6 +28,12 @@ def declare(parser: argparse.ArgumentParser) -> None:
     with_json(parser)
 
 
+def plain_options() -> argparse.Namespace:
+    """The options of `wikimake build` alone. Making a parser would slow a build that has nothing to do."""
+    unset = dict.fromkeys(("vault", "vault_name", "jobs", "max_cost", "backend"))
+    return argparse.Namespace(run=run, targets=[], dry_run=False, frozen=False, batch=False, json=False, **unset)
+
+
 def run(options: argparse.Namespace) -> int:
     from pipeline.engine.last_build import report_if_untouched
 

@@ -2,8 +2,8 @@
 
 import json
 from contextlib import suppress
-from dataclasses import dataclass
 
+from pipeline.core.light_dataclasses import record
 from pipeline.engine.report import Report
 from pipeline.search.index_file import is_as_built
 from pipeline.store.database import fact, set_fact
@@ -15,7 +15,7 @@ from pipeline.vault.layout import HEALTH, LAST_GOOD, LOCAL, Vault
 _SAID_AGAIN = ("sources", "pages", "claims", "dropped_claims", "failed", "skipped")
 
 
-@dataclass(frozen=True)
+@record(frozen=True)
 class GoodBuild:
     finished: str
     skipped: dict[str, str]
@@ -23,8 +23,8 @@ class GoodBuild:
 
 def last_good_build(vault: Vault) -> GoodBuild | None:
     try:
-        record = json.loads(vault.read_bytes(LAST_GOOD))
-        return GoodBuild(str(record["finished"]), dict(record["skipped"]))
+        stored = json.loads(vault.read_bytes(LAST_GOOD))
+        return GoodBuild(str(stored["finished"]), dict(stored["skipped"]))
     except (OSError, ValueError, LookupError, TypeError):
         return None
 

@@ -1,16 +1,16 @@
 """What a build did, as data and in words."""
 
-from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any
 
 from pipeline.core.errors import HOW_TO_ANSWER
+from pipeline.core.light_dataclasses import record
 from pipeline.core.phrasing import count
 
 _NAMED_PER_REASON = 5
 
 
-@dataclass
+@record()
 class Report:
     calls: int = 0
     cached: int = 0
@@ -21,24 +21,24 @@ class Report:
     pages: int = 0
     claims: int = 0
     dropped_claims: int = 0
-    written: list[str] = field(default_factory=list)
-    removed: list[str] = field(default_factory=list)
-    rescued: list[str] = field(default_factory=list)
-    failed: dict[str, str] = field(default_factory=dict)
-    skipped: dict[str, str] = field(default_factory=dict)
-    warnings: list[str] = field(default_factory=list)
-    stale: dict[str, str] = field(default_factory=dict)
+    written: list[str] = []
+    removed: list[str] = []
+    rescued: list[str] = []
+    failed: dict[str, str] = {}
+    skipped: dict[str, str] = {}
+    warnings: list[str] = []
+    stale: dict[str, str] = {}
     """A dry run's findings: each file that needs work, and why."""
     planned_calls: int = 0
     planned_cost_usd: float = 0.0
     planned_prompt_chars: int = 0
     planned_input_tokens: int = 0
     planned_output_tokens: int = 0
-    estimates: list[str] = field(default_factory=list)
+    estimates: list[str] = []
     """The planned figures that rest on guesses at a model's replies."""
     input_tokens: int = 0
     output_tokens: int = 0
-    unpriced: list[str] = field(default_factory=list)
+    unpriced: list[str] = []
     """The models whose price is unknown."""
     waiting: int = 0
     """Requests left for the user's agent."""

@@ -3,8 +3,8 @@
 import time
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 
+from pipeline.core.light_dataclasses import record
 from pipeline.memory.queue import queued
 from pipeline.memory.state_files import MEMORY, read_json, state_folder, write_json
 from pipeline.vault.layout import HEALTH, LAST_GOOD, Vault
@@ -12,7 +12,7 @@ from pipeline.vault.layout import HEALTH, LAST_GOOD, Vault
 _STUCK_SECONDS = 3_600
 
 
-@dataclass
+@record()
 class Health:
     ran: float = 0.0
     """When the worker last finished capturing."""

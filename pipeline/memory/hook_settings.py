@@ -9,11 +9,11 @@ import sys
 from codecs import BOM_UTF8
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from pipeline.core.errors import UsageError
+from pipeline.core.light_dataclasses import record
 from pipeline.memory.projects import Projects, checkout_of, is_no_project, places_above
 from pipeline.memory.state_files import as_list, as_table, as_text, read_json, state_folder, write_whole
 from pipeline.vault.layout import SETTINGS, Vault
@@ -70,7 +70,7 @@ def save_hooks(file: Path, settings: dict[str, Any]) -> None:
         file.parent.rmdir()
 
 
-@dataclass(frozen=True)
+@record(frozen=True)
 class Binding:
     folder: Path
     vault: Path
@@ -122,7 +122,7 @@ def binding_of(folder: Path) -> Binding | None:
     if (own := _nearest(folder)) or not (shared := user_binding()):
         return own
     project = Projects(Vault(shared.vault)).of(folder)
-    return replace(shared, folder=Path(project.root), project=project.name)
+    return Binding(Path(project.root), shared.vault, project.name, shared.program, shared.events, shared.everywhere)
 
 
 def _nearest(folder: Path) -> Binding | None:

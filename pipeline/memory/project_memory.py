@@ -118,13 +118,14 @@ class Remembered:
 
     def claims(self, *kinds: str) -> list[Item]:
         """The project's claims, and project-less ones from logs and notes, newest first. Filter them with `live`."""
-        sql = (
-            f"{CLAIMS} WHERE kind IN ({', '.join('?' * len(kinds))}) AND project IN (?, '') "
-            f"AND (project != '' OR path LIKE '{DAILY}/%' OR path LIKE '{NOTES}/%') "
-            # If there are more than a hook has time for, a rule is kept whatever its age.
-            "ORDER BY ended_by != '', kind = 'preference' OR text LIKE '%never%' OR text LIKE '%always%' DESC, "
-            f"date DESC, time DESC LIMIT {_MOST_CLAIMS}"
+        # If there are more than a hook has time for, a rule is kept whatever its age.
+        order = f"ORDER BY ended_by != '', {index_file.MAY_BE_RULE} DESC, date DESC, time DESC"
+        is_own = f"SELECT path LIKE '{DAILY}/%' OR path LIKE '{NOTES}/%' FROM sources WHERE id = source"
+        chosen = (
+            f"SELECT id FROM units WHERE kind IN ({', '.join('?' * len(kinds))}) AND project IN (?, '') "
+            f"AND (project != '' OR ({is_own})) {order} LIMIT {_MOST_CLAIMS}"
         )
+        sql = f"{CLAIMS} WHERE units.id IN ({chosen}) {order}"
         built = sorted(map(Item.of, self.query(sql, *kinds, self.project)), key=attrgetter("when"), reverse=True)
         return [item for item in self.fresh if item.kind in kinds] + built
 

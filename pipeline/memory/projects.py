@@ -3,18 +3,18 @@
 import os
 import re
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 
+from pipeline.core.light_dataclasses import record
 from pipeline.memory.state_files import MEMORY, read_json, state_folder, write_json
 from pipeline.vault.layout import Vault
 
 
-@dataclass
+@record()
 class Project:
     name: str
     root: str
-    folders: dict[str, float] = field(default_factory=dict)
+    folders: dict[str, float] = {}
     """The folders that have hooks, each with its install time. Empty for a project that was only imported."""
 
 

@@ -4,10 +4,10 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import groupby, pairwise
 
 from pipeline.core.front_matter import FRONT_MATTER
+from pipeline.core.light_dataclasses import record
 from pipeline.core.markup import FENCED, without_comments
 from pipeline.core.patterns import on_first_use
 from pipeline.core.secrets import redact
@@ -22,7 +22,7 @@ _PROJECT = on_first_use(r"(?im)^[-*_ ]*project[*_]*:[*_ ]*(\S.*)\n?")
 _NOT_SHOWN = on_first_use(r"(?ms)^\*\*Excerpts:\*\*$(?:\n+> [^\n]*)*|^FLUSH_(?:OK|ERROR).*|^# [^\n]*\n\Z")
 
 
-@dataclass(frozen=True)
+@record(frozen=True)
 class Entry:
     path: str
     when: str

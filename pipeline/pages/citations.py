@@ -8,6 +8,7 @@ from functools import lru_cache
 from urllib.parse import quote
 
 from pipeline.core.data_model import OPINION, PRIMARY, Claim
+from pipeline.core.patterns import on_first_use
 from pipeline.core.phrasing import shorten
 from pipeline.core.words import FUNCTION_WORDS, WORD, singular
 from pipeline.pages import safe
@@ -15,13 +16,13 @@ from pipeline.pages.names import PageRef
 from pipeline.pages.safe import SNIPPET_QUOTE_CHARS
 from pipeline.vault.layout import WIKI, is_web
 
-_TOKEN = re.compile(rf"_*(?:{WORD.pattern})(?:_+(?:{WORD.pattern}))*[_+#]*|\S")
+_TOKEN = on_first_use(rf"_*(?:{WORD.pattern})(?:_+(?:{WORD.pattern}))*[_+#]*|\S")
 _NO_LINK_AFTER = tuple("!^\\/.:@=-")
 """A link would split a longer name or an address, or become an image."""
 _LONGEST_NAME = 6
-_UNSAFE_IN_URL = re.compile(r"[^\w./~,+;=@$&-]|&(?=#?\w+;)|\$(?=.*\$)|(?<==)=")
+_UNSAFE_IN_URL = on_first_use(r"[^\w./~,+;=@$&-]|&(?=#?\w+;)|\$(?=.*\$)|(?<==)=")
 """Obsidian does not decode the escapes of `, + ; = @ $ &`, so those are left unescaped unless they would be markup."""
-_NO_WIKILINK = re.compile(r"^.{190}|[#|^\[\]<%`$\\]|[^\S ]|\s\s|\s\.|\.\w+\.md$")
+_NO_WIKILINK = on_first_use(r"^.{190}|[#|^\[\]<%`$\\]|[^\S ]|\s\s|\s\.|\.\w+\.md$")
 CORRECTED = "corrected by the owner"
 _TRUST = {OPINION: OPINION, PRIMARY: "primary source"}
 Phrase = tuple[str, ...]

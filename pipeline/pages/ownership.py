@@ -10,6 +10,7 @@ import yaml
 
 from pipeline.core.front_matter import FRONT_MATTER, dump
 from pipeline.core.markup import ANY_FENCED
+from pipeline.core.patterns import on_first_use
 from pipeline.pages.page import (
     BARE_STAMP,
     GENERATED_KEYS,
@@ -23,17 +24,17 @@ from pipeline.pages.page import (
     value_mark,
 )
 
-_KEY_START = re.compile(r"^(?=[^\s#\-\]}])", re.M)
-_STAMP = re.compile(
+_KEY_START = on_first_use(r"^(?=[^\s#\-\]}])", re.M)
+_STAMP = on_first_use(
     rf"{STAMP_KEY}[\]\"']?:[\s\"'>|#-]+"
     r"(?P<stamp>\d+\s+(?P<path>[0-9a-f]{6})\s+[0-9a-f]{10}\b(?:\s+(?:k[0-9a-f]{6}|[a-z])[0-9a-f]{3}\b(?!:))*)"
 )
-_CONFLICT = re.compile(
+_CONFLICT = on_first_use(
     rf"(?ms){ANY_FENCED}|"
     r"^<{7} [^\n]*\n(?P<side1>.*?)(?:^\|{7}[^\n]*\n.*?)?^={7}\n(?P<side2>.*?)^>{7} [^\n]*\n?"
 )
-_LANDMARK = re.compile(rf"(?ms){ANY_FENCED}|^(?P<mark>## [^\n]*|\[\^[0-9a-f]{{4,16}}\]: “)")
-_NOTES = re.compile(r"## +notes\s*", re.I)
+_LANDMARK = on_first_use(rf"(?ms){ANY_FENCED}|^(?P<mark>## [^\n]*|\[\^[0-9a-f]{{4,16}}\]: “)")
+_NOTES = on_first_use(r"## +notes\s*", re.I)
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 

@@ -14,6 +14,7 @@ import yaml
 from pipeline.core.digests import digest_texts
 from pipeline.core.front_matter import FRONT_MATTER
 from pipeline.core.markup import ANY_FENCED, CODE
+from pipeline.core.patterns import on_first_use
 from pipeline.core.phrasing import one_line
 from pipeline.pages import safe
 from pipeline.pages.ownership import decode, is_generated
@@ -29,8 +30,8 @@ LINKS = re.compile(rf"(?<!\\)(?:{LINK})")
 MARKS = re.compile(r"(?<!\\)(?:\[\^[0-9a-f]{4,16}\])+")
 FOOTNOTE = re.compile(rf"(?m)^\[\^(?P<mark>[0-9a-f]{{4,16}})\]: “(?P<quote>.*)” — (?:{LINK})(?P<place>.*)\n?")
 NOTES = re.compile(rf"(?ms){ANY_FENCED}|^(?P<heading>## +(?i:notes)[ \t]*$)")
-_FENCED = re.compile(rf"(?ms){ANY_FENCED}")
-_INLINE = re.compile(rf"\\.|{LINK}|{CODE}|(?P<stress>\*+)")
+_FENCED = on_first_use(rf"(?ms){ANY_FENCED}")
+_INLINE = on_first_use(rf"\\.|{LINK}|{CODE}|(?P<stress>\*+)")
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 GUIDES = ("overview", "timeline", "disagreements", "index")
 """The types of page that are about the whole wiki."""

@@ -6,32 +6,34 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 
 from markdown_it import MarkdownIt
-from pygments.lexers import get_all_lexers
 
 from pipeline.core.markup import CODE, MATHS, plain
+from pipeline.core.patterns import on_first_use
 from pipeline.core.phrasing import one_line
 
 _LOADS = r"(?P<opening>!(?=\[)|<(?=(?i:script|style|private>)|[A-Za-z][^\s/<>]*[\s/][^>]{0,2000}?=))"
 """The start of an image, a script, or a tag with an attribute. Also <private>, which untrusted text may not use."""
-_IN_PROSE = re.compile(rf"\\[\\`]|{CODE}|{_LOADS}")
-_LANGUAGE = re.compile(r"((?:`{3,}|~{3,})[ \t]*)([^\s`~]+)")
+_IN_PROSE = on_first_use(rf"\\[\\`]|{CODE}|{_LOADS}")
+_LANGUAGE = on_first_use(r"((?:`{3,}|~{3,})[ \t]*)([^\s`~]+)")
 _JOINER = "\u2060"
 """An invisible word joiner. It breaks a plugin's trigger inside code, where nothing can be escaped."""
-_VERBATIM = re.compile(rf"(?P<code>{CODE})|{MATHS}")
-_UNSAFE_MATHS = re.compile(r"<|%%|\[\[|\[\^|\]\(|\]\[|!\[|\\(?:href|url|require|unicode|style|class|css|def|let|newc)")
-_SPECIAL = re.compile(r"[\\`*\[\]$~]|(?<![^\W_])_|_(?![^\W_])|(?<!\w)#(?=\S)|(?<=%)%|(?<==)=|(?<=:):|(?<=\s)\^")
-_MAY_BE_MARKUP = re.compile(r"[&<\\`*\[\]$~_#%=:^]")
-_NEEDS_CARE = re.compile(r"[^\w ,.;:!?'’“”()/…–-]|_|::|  |\A | \Z")
+_VERBATIM = on_first_use(rf"(?P<code>{CODE})|{MATHS}")
+_UNSAFE_MATHS = on_first_use(
+    r"<|%%|\[\[|\[\^|\]\(|\]\[|!\[|\\(?:href|url|require|unicode|style|class|css|def|let|newc)"
+)
+_SPECIAL = on_first_use(r"[\\`*\[\]$~]|(?<![^\W_])_|_(?![^\W_])|(?<!\w)#(?=\S)|(?<=%)%|(?<==)=|(?<=:):|(?<=\s)\^")
+_MAY_BE_MARKUP = on_first_use(r"[&<\\`*\[\]$~_#%=:^]")
+_NEEDS_CARE = on_first_use(r"[^\w ,.;:!?'’“”()/…–-]|_|::|  |\A | \Z")
 """Text with no match needs no escaping."""
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
+_CONTROLS = on_first_use(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
 _LANGUAGES = frozenset(
     """bash c cpp csharp css diff go haskell html ini java javascript js json jsx kotlin lua php python py ruby
     rust scala sh shell sql swift toml ts tsx typescript xml yaml zsh""".split()
 )
-_LEAD_IN = re.compile(r"\A(?:.+\n){0,5}.*(?:::\n\n(?=\s)|:\n+(?=\|)|:\n\n\.\. \S+::.*\n)")
+_LEAD_IN = on_first_use(r"\A(?:.+\n){0,5}.*(?:::\n\n(?=\s)|:\n+(?=\|)|:\n\n\.\. \S+::.*\n)")
 SNIPPET_QUOTE_CHARS = 300
 """The most of a code snippet that a footnote quotes."""
-_FENCED = re.compile(r"(?ms)^[ \t>]*(`{3,}|~{3,})[ \t]*(\S*)[^\n]*\n(.*?)(?:^[ \t>]*\1|\Z)")
+_FENCED = on_first_use(r"(?ms)^[ \t>]*(`{3,}|~{3,})[ \t]*(\S*)[^\n]*\n(.*?)(?:^[ \t>]*\1|\Z)")
 
 
 def disarm(markdown: str, joiner: str) -> str:
@@ -61,6 +63,8 @@ def disarm(markdown: str, joiner: str) -> str:
 @cache
 def _languages() -> frozenset[str]:
     """The code block languages that are only highlighted, never run."""
+    from pygments.lexers import get_all_lexers  # slow to import, and `why` has no use for it
+
     return frozenset(alias for _, aliases, _, _ in get_all_lexers(plugins=False) for alias in aliases)
 
 

@@ -5,27 +5,28 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 
 from pipeline.core.markup import LINK
+from pipeline.core.patterns import on_first_use
 from pipeline.read.outline import Block
 
-_REFERENCES = re.compile(
+_REFERENCES = on_first_use(
     r"(?i)[\d. ]*(?:references?(?: and notes)?|notes and references|bibliogra\w+|works cited|literature cited|citations"
     r"|sources|further reading|literatur(?:verzeichnis)?|einzelnachweise|quellen|r[ée]f[ée]r[eê]n[cz]\w+"
     r"|notes et références|литература|примечания|参考文献|參考文獻|脚注|المراجع):?"
 )
-_NAVIGATION = re.compile(
+_NAVIGATION = on_first_use(
     r"(?i)(?:see also|external links|(?:table of )?contents|navigation(?: menu)?|on this page|related (?:articles|posts"
     r"|stories)|weblinks|siehe auch|voir aussi|liens externes|véase también|enlaces externos|см\. также|ссылки):?"
 )
-_MARKER = re.compile(r"\s*(?:[-*+] |\d+[.)] |\[\^?[\w-]+\]:? |\.\. \[[^\]]+\] |\^ )")
-_FETCHED = re.compile(
+_MARKER = on_first_use(r"\s*(?:[-*+] |\d+[.)] |\[\^?[\w-]+\]:? |\.\. \[[^\]]+\] |\^ )")
+_FETCHED = on_first_use(
     r"\b(?:Retrieved|Accessed|Abgerufen am|[Cc]onsulté le) (?:on )?(?:\d\d?\.? )?(?:\w+\.? )?(?:\d\d?, )?"
     r"(?:19|20)\d\d\b|Archived from the original"
 )
-_CATALOGUED = re.compile(r"\bISBN\b|\bdoi[:.]|\barXiv[: ]")
-_CREDITED = re.compile(r"\b[A-Z][\w-]+,? [A-Z]\.|\b[A-Z]\. [A-Z]|\bet al\b|\(\d{4}\)[.,]|\bpp?\. ?\d")
-_DATED = re.compile(r"[(,.] ?(?:\w+ ){0,2}(?:\d\d?, )?(?:1[5-9]|20)\d\d[a-z]?[).,;:]")
-_URL = re.compile(r"https?://")
-_SENTENCE = re.compile(r"\b(?:is|are|was|were|has|have|had|should|must|will|we|I)\b")
+_CATALOGUED = on_first_use(r"\bISBN\b|\bdoi[:.]|\barXiv[: ]")
+_CREDITED = on_first_use(r"\b[A-Z][\w-]+,? [A-Z]\.|\b[A-Z]\. [A-Z]|\bet al\b|\(\d{4}\)[.,]|\bpp?\. ?\d")
+_DATED = on_first_use(r"[(,.] ?(?:\w+ ){0,2}(?:\d\d?, )?(?:1[5-9]|20)\d\d[a-z]?[).,;:]")
+_URL = on_first_use(r"https?://")
+_SENTENCE = on_first_use(r"\b(?:is|are|was|were|has|have|had|should|must|will|we|I)\b")
 _CITATION_CHARS, _REMARK_WORDS = 700, 12
 _RUN = 5
 """This many citations or links in a row count as a list, under any heading."""

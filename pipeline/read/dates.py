@@ -3,11 +3,11 @@
 import re
 from datetime import date, datetime
 
-from dateutil import parser
+from pipeline.core.patterns import on_first_use
 
-_ISO = re.compile(r"(?<!\d)((?:1[5-9]|2[01])\d\d)([-_./])(\d\d?)\2(\d\d?)(?!\d)")
-_COMPACT = re.compile(r"(?<!\d)((?:19|20)\d\d)()(\d\d)(\d\d)(?!\d)")
-_NUMERIC = re.compile(r"\s*(\d\d?)[-./](\d\d?)[-./]\d{2,4}\b")
+_ISO = on_first_use(r"(?<!\d)((?:1[5-9]|2[01])\d\d)([-_./])(\d\d?)\2(\d\d?)(?!\d)")
+_COMPACT = on_first_use(r"(?<!\d)((?:19|20)\d\d)()(\d\d)(\d\d)(?!\d)")
+_NUMERIC = on_first_use(r"\s*(\d\d?)[-./](\d\d?)[-./]\d{2,4}\b")
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
 _MONTH = (
     r"(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
@@ -15,7 +15,7 @@ _MONTH = (
 )
 _DAY, _YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?", r"(?P<year>(?:19|20)\d\d)"
 _SPELLINGS = [
-    re.compile(rf"(?i)(?<![a-z\d]){spelling}(?!\d)")
+    on_first_use(rf"(?i)(?<![a-z\d]){spelling}(?!\d)")
     for spelling in (
         rf"{_MONTH}[ _-]{_DAY},?[ _-]{_YEAR}",
         rf"{_DAY}[ _-](?:of )?{_MONTH},?[ _-]{_YEAR}",
@@ -62,6 +62,8 @@ def parse_date(value: str) -> str:
     numeric = _NUMERIC.match(value)
     if numeric and int(numeric[1]) != int(numeric[2]) and max(int(numeric[1]), int(numeric[2])) <= 12:
         raise ValueError("could be day first or month first")
+    from dateutil import parser  # slow to import, and most dates are plain
+
     try:
         # Whatever differs under two defaults is not in the text.
         one, other = (

@@ -4,14 +4,15 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
+from pipeline.core.patterns import on_first_use
 from pipeline.core.phrasing import one_line
 from pipeline.core.secrets import REDACTED, has_unclosed_private, redact, secret_lines
 from pipeline.read.decoding import Unreadable, tidy
 from pipeline.vault.layout import MAX_SOURCE_BYTES
 
-_EMPHASIS = re.compile(r"(?<!\\)(\*{1,3}|~~)(?![\s*])(.{1,400}?)(?<![\s\\])\1")
+_EMPHASIS = on_first_use(r"(?<!\\)(\*{1,3}|~~)(?![\s*])(.{1,400}?)(?<![\s\\])\1")
 _NAME_CHARS = 80
-_CELL_EDGE = re.compile(r"(?<!\\)\|")
+_CELL_EDGE = on_first_use(r"(?<!\\)\|")
 UNCLOSED_PRIVATE = "a `<private>` is never closed, so all that follows it was left out"
 
 

@@ -6,24 +6,25 @@ from dataclasses import replace
 
 from pipeline.core.data_model import Source
 from pipeline.core.markup import CODE, FENCED, LINK, TAG, WIKILINK, plain
+from pipeline.core.patterns import on_first_use
 from pipeline.read.header import Fields
 
-_CLIPPING = re.compile(r"(?m)^(?P<book>\S.*)\n- (?P<about>.*\|.*)\n[ \t]*\n(?P<text>(?:(?!={10}).*\n)*+)={10}[ \t]*$")
-_NOTE = re.compile(r"(?i)\b(?:note|notiz|nota|notitie|заметка)\b|メモ|笔记")
-_PAGE = re.compile(r"(?i)(?:page|seite|p[aá]gina|странице) (\w+)|(\d+) ?(?:ページ|页)")
-_LOCATION = re.compile(r"(?i)(?:\bloc|\bposi|emplacement|位置|мест)\D{0,12}(\d+)")
+_CLIPPING = on_first_use(r"(?m)^(?P<book>\S.*)\n- (?P<about>.*\|.*)\n[ \t]*\n(?P<text>(?:(?!={10}).*\n)*+)={10}[ \t]*$")
+_NOTE = on_first_use(r"(?i)\b(?:note|notiz|nota|notitie|заметка)\b|メモ|笔记")
+_PAGE = on_first_use(r"(?i)(?:page|seite|p[aá]gina|странице) (\w+)|(\d+) ?(?:ページ|页)")
+_LOCATION = on_first_use(r"(?i)(?:\bloc|\bposi|emplacement|位置|мест)\D{0,12}(\d+)")
 _ADJUSTMENTS = 5
 """A Kindle keeps every version of an adjusted highlight. Each is compared with this many later ones."""
 _PROPERTY = r"[ \t]*(?:- )?([\w.-]+):: ?(.*)"
-_OF_THE_PAGE = re.compile(rf"\s*(?:{_PROPERTY}(?:\n|\Z))+")
+_OF_THE_PAGE = on_first_use(rf"\s*(?:{_PROPERTY}(?:\n|\Z))+")
 _HEADER = "title|alias|aliases|tags|icon|public|filters|date|created|updated|status|project|source|url|author"
-_BOOKKEEPING = re.compile(
+_BOOKKEEPING = on_first_use(
     r"(?ms)^[ \t]*(?:- )?(?:id:: [\da-f-]{36}|(?:collapsed|heading|background-color|(?:created|updated)-at|ls-type"
     r"|(?:logseq\.|hl-|card-|query-)[\w.-]+):: [^\n]*|:LOGBOOK:\n(?:[^\n]*(?:CLOCK:|\* State)[^\n]*\n)*[ \t]*:END:)$"
 )
 _MAX_NAMES, _MAX_NAME_CHARS = 30, 80
-_TAGS = re.compile(rf"(?ms:{FENCED})|{CODE}|{WIKILINK}|{LINK}|{TAG}")
-_TIME = re.compile(r"\*\*(?:(\d\d?):)?(\d\d?):(\d\d)\*\* · ")
+_TAGS = on_first_use(rf"(?ms:{FENCED})|{CODE}|{WIKILINK}|{LINK}|{TAG}")
+_TIME = on_first_use(r"\*\*(?:(\d\d?):)?(\d\d?):(\d\d)\*\* · ")
 
 
 def is_clippings(text: str) -> bool:

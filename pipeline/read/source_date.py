@@ -8,6 +8,7 @@ from datetime import UTC, date, datetime, timedelta
 from functools import cache
 
 from pipeline.core.data_model import Header
+from pipeline.core.patterns import on_first_use
 from pipeline.core.phrasing import shorten
 from pipeline.read.dates import find_date, parse_date, respell_dates
 from pipeline.read.header import NEAR_TOP, Fields
@@ -17,7 +18,7 @@ _LANGUAGES = """ar ar_SY bg ca cs da de de_AT el en es et fi fr he hi hr hu id i
 _DAY, _YEAR = r"(?P<day>\d\d?)(?:\.?[º°]|\.|er|-?го)?", r"(?P<year>(?:19|20)\d\d)"
 _MONTH = r"(?P<month>(?:[^\W\d_]|[\u0900-\u094f]){3,14}(?: (?:الأول|الثاني))?)\.?"
 _SPELLINGS = [
-    re.compile(rf"(?i)(?<![^\W_]){spelling}(?!\d)")
+    on_first_use(rf"(?i)(?<![^\W_]){spelling}(?!\d)")
     for spelling in (
         rf"{_DAY}(?:[ _-]|(?<=\.))(?:de |d['’]|ב)?{_MONTH}[,،]?[ _-](?:del? )?{_YEAR}",
         rf"{_YEAR}\.? (?:m\. )?{_MONTH} {_DAY}",
@@ -27,13 +28,13 @@ _SPELLINGS = [
 _STATED = "date datum fecha дата 日期 日付 published publish pub publication posted issued".split()
 _CREATED = "created creation ctime erstellt créé creado создано 创建时间".split()
 _REVISED = "updated update modified modification mod edited revised mtime geändert 更新时间".split()
-_KEY = re.compile(
+_KEY = on_first_use(
     rf"^(?:dcterms|dc)?(?:date(?:of)?)?(?:last)?({'|'.join(_STATED + _CREATED + _REVISED)})(?:date|time|at|on|am)?$"
 )
-_LINE = re.compile(r"(?m)^(?:[-*>] )?[*_]*([^\W\d][\w -]{1,24}?)[*_]* ?(?:::?|：|=)[*_ ]*(\S.{3,60})$")
+_LINE = on_first_use(r"(?m)^(?:[-*>] )?[*_]*([^\W\d][\w -]{1,24}?)[*_]* ?(?:::?|：|=)[*_ ]*(\S.{3,60})$")
 _CORRECTION = timedelta(30)
 """A revision this soon after publication does not change the source's date."""
-_WIKI = re.compile(r"https?://[^/]*(?<!wikinews\.org)/wiki/")
+_WIKI = on_first_use(r"https?://[^/]*(?<!wikinews\.org)/wiki/")
 
 
 def respell_months(text: str) -> str:

@@ -15,6 +15,7 @@ NOT_EVIDENCE = ("answer", OWN_PAGE)
 """The kinds of unit that can be found, and never support a statement."""
 RELIABLE = "status != 'unreliable'"
 """The units that the owner has not set aside as unreliable."""
+MAY_BE_RULE = "(kind = 'preference' OR text LIKE '%never%' OR text LIKE '%always%')"
 _FILE = f"{FOLDER}/index.sqlite"
 _VERSION = 3
 """Raise it when the tables or the tokens change."""
@@ -39,7 +40,7 @@ CREATE INDEX IF NOT EXISTS sections_by_source ON sections (source);
 CREATE INDEX IF NOT EXISTS units_by_section ON units (section);
 CREATE INDEX IF NOT EXISTS units_by_source ON units (source);
 CREATE INDEX IF NOT EXISTS units_by_claim ON units (claim);
-CREATE INDEX IF NOT EXISTS units_by_kind ON units (kind, project);
+CREATE INDEX IF NOT EXISTS units_by_kind ON units (kind, project, date, time, ended_by, source, {MAY_BE_RULE});
 CREATE INDEX IF NOT EXISTS units_to_filter ON units (id, reference, source, date, project);
 CREATE INDEX IF NOT EXISTS units_that_refer ON units (id) WHERE reference;
 CREATE INDEX IF NOT EXISTS mentions_by_topic ON mentions (topic);

@@ -8,8 +8,8 @@ from functools import cache
 from pathlib import Path
 
 import pipeline
-from pipeline.core.digests import digest_bytes
 from pipeline.core.errors import cannot_write
+from pipeline.vault.folder_listing import Listing
 from pipeline.vault.layout import LOCAL, Vault
 
 FILE = f"{LOCAL}/store.sqlite"
@@ -25,6 +25,7 @@ _TABLES = {
 }
 _INDEXES = ("stale ON node (query) WHERE why IS NOT NULL", "owned ON row (node)")
 _WAIT_SECONDS = 600
+_PROGRAM = Vault(Path(pipeline.__file__).parent)
 
 
 class Damaged(Exception):
@@ -34,9 +35,26 @@ class Damaged(Exception):
 @cache
 def code_digest() -> str:
     """A hash of this program, and of the versions of Python and of the installed packages."""
-    program = Vault(Path(pipeline.__file__).parent)
-    files = sorted(path for path in program.states("") if path.endswith((".py", ".j2")))
-    return digest_bytes(b"".join(map(program.read_bytes, files)) + os.fsencode(" ".join(installed_versions())))
+    from pipeline.core.digests import digest_bytes  # slow to import
+
+    files = sorted(prefix + name for prefix, found in _code_listings() for name in found.files())
+    code = b"".join(_PROGRAM.read_bytes(path) for path in files if path.endswith((".py", ".j2")))
+    return digest_bytes(code + os.fsencode(" ".join(installed_versions())))
+
+
+@cache
+def _code_states() -> str:
+    """The times and sizes of what `code_digest` reads. While they stay the same, it need not be worked out."""
+    return repr((_code_listings(), installed_versions()))
+
+
+def _code_listings() -> list[tuple[str, Listing]]:
+    return [*_PROGRAM.listings("", _Bytecode())]
+
+
+class _Bytecode:
+    def __contains__(self, folder: object) -> bool:
+        return str(folder).endswith("__pycache__/")
 
 
 def installed_versions() -> list[str]:
@@ -84,6 +102,7 @@ def clear(db: sqlite3.Connection) -> None:
     for definition in _INDEXES:
         db.execute(f"CREATE INDEX {definition}")
     set_fact(db, "code", code_digest())
+    set_fact(db, "code states", _code_states())
 
 
 def fact(db: sqlite3.Connection, name: str) -> str:
@@ -106,8 +125,9 @@ def _begin(where: Path | str, timeout: float, original: sqlite3.Connection | Non
             "PRAGMA cache_size = -64000; PRAGMA trusted_schema = OFF; BEGIN IMMEDIATE"
         )
         is_new = not db.execute("SELECT 1 FROM sqlite_master WHERE name = 'fact'").fetchone()
-        if is_new or fact(db, "code") != code_digest():
+        if is_new or (fact(db, "code states") != _code_states() and fact(db, "code") != code_digest()):
             clear(db)
+        set_fact(db, "code states", _code_states())
     except sqlite3.Error:
         db.close()
         raise

@@ -6,11 +6,9 @@ import struct
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
-from hashlib import file_digest
 from sqlite3 import DatabaseError
 from typing import TypeVar
 
-from pipeline.core.digests import digest_bytes
 from pipeline.store import database
 from pipeline.store.nodes import FILE, Store, to_bytes, to_text
 from pipeline.vault.file_types import size_limit
@@ -149,11 +147,19 @@ class Files:
         vault, self.work = self._vault, self.work + 1
         with suppress(OSError):
             if vault.is_file(path) and (size := vault.stat(path).st_size) <= size_limit(path):
-                if size < _STREAMED_BYTES:
-                    return digest_bytes(vault.read_bytes(path))
-                with (vault.root / path).open("rb") as stream:
-                    return file_digest(stream, "sha256").hexdigest()[:32]
+                return _digest_of(vault, path, size)
         return ""
+
+
+def _digest_of(vault: Vault, path: str, size: int) -> str:
+    from hashlib import file_digest  # a build with nothing to do hashes nothing
+
+    from pipeline.core.digests import digest_bytes
+
+    if size < _STREAMED_BYTES:
+        return digest_bytes(vault.read_bytes(path))
+    with (vault.root / path).open("rb") as stream:
+        return file_digest(stream, "sha256").hexdigest()[:32]
 
 
 def idle_mark(vault: Vault) -> bytes:

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property, lru_cache
-from hashlib import blake2b
 from itertools import chain, starmap
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -336,4 +335,6 @@ def to_text(data: bytes) -> str:
 @lru_cache(maxsize=1 << 14)
 def _mark(how: str, name: str, key: str) -> str:
     """A hash of one read. A collision leaves a node stale for the next build, and 32 bits collide in a large vault."""
+    from hashlib import blake2b  # a build with nothing to do hashes nothing
+
     return blake2b(f"{how}{name}\0{key}".encode(errors="surrogatepass"), digest_size=7).hexdigest()

@@ -5,17 +5,18 @@ queries added and adds rows of its own. It runs again only when something that i
 """
 
 from collections.abc import Callable, Generator
-from dataclasses import dataclass
 from typing import Any, Generic, Protocol, TypeVar
+
+from pipeline.core.light_dataclasses import record
 
 V = TypeVar("V")
 
 
-@dataclass(frozen=True)
 class Table(Generic[V]):
     """Values by key. Many nodes may add to one key, which is how claims are grouped by subject."""
 
-    name: str
+    def __init__(self, name: str) -> None:
+        self.name = name
 
 
 ONCE = Table[bool]("once")
@@ -53,7 +54,7 @@ Run = Callable[[Node], Generator[Any, Any, None] | None]
 """A query's function. One that asks a model is a job, as in `model/jobs.py`."""
 
 
-@dataclass(frozen=True)
+@record(frozen=True)
 class Query:
     name: str
     over: tuple[Table[Any], ...]

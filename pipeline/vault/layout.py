@@ -10,11 +10,11 @@ import time
 import unicodedata
 from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from pipeline.core.errors import UsageError
+from pipeline.core.light_dataclasses import record
 from pipeline.vault.folder_listing import UNKNOWN, Listing, list_folder, state_of
 from pipeline.vault.folder_listing import State as State
 
@@ -68,7 +68,7 @@ def numbered(stem: str, suffix: str) -> Iterator[str]:
     return (f"{stem}-{number}{suffix}" if number > 1 else f"{stem}{suffix}" for number in itertools.count(1))
 
 
-@dataclass(frozen=True)
+@record(frozen=True)
 class Vault:
     """File access for one vault. All paths are relative to the root, with forward slashes."""
 

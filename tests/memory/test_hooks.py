@@ -169,9 +169,8 @@ def test_a_hook_imports_nothing_slow(offline, bind):
     script = "import pipeline.cli, pipeline.memory.hook_events, pipeline.memory.briefing, pipeline.memory.recall, sys"
     out, err = start([program, "-c", f"{script}; print(*sys.modules)"], app).communicate()
     assert "hook" in arguments and "pipeline.memory.recall" in out, err
-    assert {"pydantic", "jinja2", "doit", "filelock", "markdown_it", "detect_secrets", "hashlib"}.isdisjoint(
-        out.split()
-    )
+    slow = {"pydantic", "jinja2", "doit", "filelock", "markdown_it", "detect_secrets", "hashlib", "dataclasses"}
+    assert slow.isdisjoint(out.split())
 
 
 def test_ten_conversations_that_end_together_are_each_captured_once_by_detached_workers(offline, bind):
