@@ -44,8 +44,13 @@ def install(requirement: str) -> None:
     if not marker.exists() or marker.read_bytes() != wanted:
         print("Installing into .venv/ ...", file=sys.stderr)
         venv.create(BIN.parent, with_pip=True, symlinks=os.name != "nt")
-        lazily = [] if requirement == "." else ["--no-compile"]  # most of what the tests install is never imported
-        run("python", "-m", "pip", "install", "--quiet", "--disable-pip-version-check", *lazily, "-e", requirement)
+        pip = ["python", "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
+        if requirement == ".":
+            run(*pip, "-e", requirement)
+        else:  # for the many packages of the tests, uv saves most of a minute
+            run(*pip, "uv")
+            if subprocess.run([BIN / "uv", "pip", "install", "--quiet", "-p", BIN.parent, "-e", requirement], cwd=ROOT).returncode:
+                run(*pip, "--no-compile", "-e", requirement)  # uv does not read pip's settings, such as a mirror
         marker.write_bytes(wanted)
 
 
