@@ -17,11 +17,12 @@ ROOT = Path(__file__).resolve().parent
 BIN = ROOT / ".venv" / ("Scripts" if os.name == "nt" else "bin")
 # The tests start many processes, and each would compile what it imports.
 ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+WORKERS = min((os.cpu_count() or 1) + 1, 4)  # one more than the cores, since some tests wait
 TASKS = {
     "install": [],
     "example": [["doit", "clean"], ["wikimake", "build"]],
     "serve": [["wikimake", "serve"]],
-    "test": [["pytest", "-q", "-n", "auto", "--maxprocesses", "4", "--dist", "worksteal"]],
+    "test": [["pytest", "-q", "-n", str(WORKERS), "--dist", "worksteal"]],
     "check": [["ruff", "check", "."], ["ruff", "format", "--check", "."], ["mypy"], ["lint-imports"]],
 }
 WHAT_TO_OPEN = """
@@ -49,7 +50,8 @@ def install(requirement: str) -> None:
             run(*pip, "-e", requirement)
         else:  # for the many packages of the tests, uv saves most of a minute
             run(*pip, "uv")
-            if subprocess.run([BIN / "uv", "pip", "install", "--quiet", "-p", BIN.parent, "-e", requirement], cwd=ROOT).returncode:
+            uv = [BIN / "uv", "pip", "install", "--quiet", "--python", BIN.parent, "-e", requirement]
+            if subprocess.run(uv, cwd=ROOT, check=False).returncode:
                 run(*pip, "--no-compile", "-e", requirement)  # uv does not read pip's settings, such as a mirror
         marker.write_bytes(wanted)
 

@@ -72,17 +72,26 @@ def filled(vault):
 
 
 @pytest.fixture
-def built(filled, server, tmp_path_factory):
-    """Built once for each set of inputs, and copied from then on."""
-    copy = tmp_path_factory.getbasetemp() / f"built-{hash(tuple(filled.files().items()))}"
-    if copy.exists():
-        shutil.copytree(copy, filled.root, dirs_exist_ok=True)
-        server.model.seed = 1  # or it would word its next replies as it did those
-    else:
-        filled.build()
-        server.take()
-        shutil.copytree(filled.root, copy)
-    return filled
+def build_once(server, tmp_path_factory):
+    """Build a vault once for each set of inputs, and copy it from then on. Only for the fake model as it comes."""
+
+    def build(vault):
+        copy = tmp_path_factory.getbasetemp() / f"built-{hash(tuple(vault.files().items()))}"
+        if copy.exists():
+            shutil.copytree(copy, vault.root, dirs_exist_ok=True)
+            server.model.seed = 1  # or it would word its next replies as it did those
+        else:
+            vault.build()
+            server.take()
+            shutil.copytree(vault.root, copy)
+        return vault
+
+    return build
+
+
+@pytest.fixture
+def built(filled, build_once):
+    return build_once(filled)
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from datetime import date
 
 import pytest
 
-from tests.driver import BOTH_FORMATS
+from tests.driver import BOTH_FORMATS, Vault
 from tests.fake_server import Error
 
 PAGE = "wiki/concepts/anvil.md"
@@ -14,14 +14,14 @@ KEY = "ghp" + "_" + "a1" * 18
 
 
 @pytest.fixture(params=["after a build", "in a fresh clone"])
-def vault(request, vault, server, monkeypatch):
+def vault(request, vault, build_once):
     vault.write("raw/anvil.md", ANVIL)
     vault.write("raw/b.md", "The Anvil rings when it is struck.")
-    vault.build()
-    assert vault.lint()["errors"] == set()
+    build_once(vault)
     if request.param == "in a fresh clone":
         shutil.rmtree(vault.root / ".build-cache/local")
-    server.take()
+    else:
+        assert vault.lint()["errors"] == set()
     return vault
 
 
@@ -61,6 +61,15 @@ FAULTS = {
     "secret in a page": (lambda v: v.append(PAGE, f"\n## Notes\n\n{KEY}\n"), {"secret"}),
     "secret in the cache": (lambda v: v.write(".build-cache/replies/x.json", f'"{KEY}"'), {"secret"}),
 }
+
+
+@pytest.mark.parametrize("fault", ["cut sentence", "forged quote", "damaged reply"])
+def test_a_clone_with_the_store_of_an_earlier_commit_finds_the_fault(vault, tmp_path, fault):
+    spoil, rules = FAULTS[fault]
+    vault.lint()
+    spoil(vault)
+    clone = Vault(shutil.copytree(vault.root, tmp_path / "clone", copy_function=shutil.copyfile))
+    assert clone.lint()["errors"] == rules
 
 
 @pytest.mark.parametrize(("spoil", "rules"), FAULTS.values(), ids=FAULTS)

@@ -33,11 +33,10 @@ def answer_with(server, *replies):
 
 
 @pytest.fixture
-def vault(vault, server):
+def vault(vault, server, build_once):
     vault.write("raw/a.md", f"# Smithy\n\n{IRON} The Anvil rests on an oak stump.\n\nThe Anvil needs oil twice a year.")
     vault.write("raw/b.md", "# Timber\n\nThe Easel was cut in Dorset, with the stump.")
-    vault.build()
-    server.take()
+    build_once(vault)
     answer_with(server, findings(("It is cast iron.", "made of  cast iron")))
     return vault
 

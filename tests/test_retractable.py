@@ -9,11 +9,11 @@ SECRET = "The Anvil hides a zanzibar compartment."
 
 
 @pytest.fixture
-def shared(vault):
+def shared(vault, build_once):
     vault.write("raw/a.md", f"{SECRET} The Anvil is made of cast iron. The Anvil rests by the Forge.")
     vault.write("raw/b.md", "The Anvil rings when it is struck. The Anvil has a pointed horn. The Anvil needs oil.")
     vault.write("raw/c.md", "The Anvil is too heavy to carry far.")
-    vault.build()
+    build_once(vault)
     assert {"wiki/concepts/anvil.md", "wiki/index.md"} <= set(vault.holds("zanzibar", "wiki"))
     return vault
 
