@@ -50,7 +50,7 @@ def install(requirement: str) -> None:
             run(*pip, "-e", requirement)
         else:  # for the many packages of the tests, uv saves most of a minute
             run(*pip, "uv")
-            uv = [BIN / "uv", "pip", "install", "--quiet", "--python", BIN.parent, "-e", requirement]
+            uv = [str(BIN / "uv"), "pip", "install", "--quiet", "--python", str(BIN.parent), "-e", requirement]
             if subprocess.run(uv, cwd=ROOT, check=False).returncode:
                 run(*pip, "--no-compile", "-e", requirement)  # uv does not read pip's settings, such as a mirror
         marker.write_bytes(wanted)
