@@ -106,14 +106,17 @@ def test_a_timeline_keeps_to_its_period_and_to_the_dates_of_its_claims(sales, va
     assert "may have been earlier" not in vault.read(PAGE)
 
 
-@pytest.mark.parametrize(("form", "day"), [("timeline", "2026-03-10"), ("table", "10 March 2026")])
+@pytest.mark.parametrize(
+    ("form", "day"), [("timeline", "2026-03-10"), ("table", "10 March 2026"), ("table", "10 in 2026")]
+)
 def test_a_page_warns_of_a_row_that_has_only_the_date_of_its_report(notes, vault, server, form, day):
     notes.add("News", [subject("Acme")], [claim("Acme bought a forge.", "Acme")], date="2026-03-10")
     vault.write(FILE, f"---\nform: {form}\nabout: Acme\n---\n")
     rows = [{"cells": [day, "Acme bought a forge."], "claims": [1]}]
     reply(server, report={"lead": [], "sections": [section("", columns=["A", "B"], rows=rows)], "missing": []})
     vault.build(PAGE)
-    assert "- The exact day of a row that has the same date as its source" in vault.read(PAGE)
+    assert f"| {day} |" in (page := vault.read(PAGE))
+    assert ("- The exact day of a row that has the same date as its source" in page) == (" in " not in day)
 
 
 def test_a_name_of_one_word_finds_claims_on_other_subjects_only_with_its_capital(sales, vault):

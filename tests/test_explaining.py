@@ -39,14 +39,16 @@ def test_a_table_cites_each_row_and_keeps_no_value_under_a_wrong_header(sales, s
     assert table == ["| Town | Anvils |", "| --- | --- |", "| Ayr | 10* |"]
 
 
-@pytest.mark.parametrize("towns", [3, 2])
-def test_a_key_claim_is_listed_only_if_a_table_lacks_its_figures(sales, server, vault, towns):
-    total = claim("The chief of Acme was glad to report sales of 10 in Ayr, 20 in Ely and 30 in Rye.", "Acme", key=True)
+@pytest.mark.parametrize(
+    ("towns", "what", "is_listed"), [(3, "anvils", False), (2, "anvils", True), (3, "staff", True)]
+)
+def test_a_key_claim_is_not_listed_if_a_table_has_told_it(sales, server, vault, towns, what, is_listed):
+    total = claim(f"Acme's chief was glad to report 10 {what} in Ayr, 20 in Ely and 30 in Rye.", "Acme", key=True)
     sales.add("Totals", [subject("Acme")], [total], date="2026-03-11")
     rows = [{"cells": [town, f"{n}0"], "claims": [n]} for n, town in enumerate(["Ayr", "Ely", "Rye"][:towns], 1)]
     write_page(server, [said("Acme sells anvils.", 1)], section("Sales", columns=["Town", "Anvils"], rows=rows))
     vault.build()
-    assert ("was glad to report" in vault.read(ACME)) == (towns == 2)
+    assert ("was glad to report" in vault.read(ACME)) == is_listed
 
 
 def test_an_inference_is_marked_and_cites_what_it_rests_on(sales, server, vault):

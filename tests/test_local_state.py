@@ -4,6 +4,7 @@ import pickle
 import sys
 import time
 import zlib
+from functools import cache
 from random import Random
 
 import pytest
@@ -63,6 +64,24 @@ def test_local_results_do_not_outlast_the_upgrade_of_a_package(built, tmp_path, 
         monkeypatch.setattr(database, name, getattr(database, name).__wrapped__)
     result = built.build()
     assert result["calls"] == 0 and "read: 6 sources" in result.err
+
+
+def test_results_of_a_process_that_outlived_an_upgrade_are_not_trusted(built, monkeypatch):
+    with monkeypatch.context() as old_process:
+        old_process.setattr(database, "_code_states", lambda: "as they were before the upgrade")
+        old_process.setattr(database, "code_digest", cache(database.code_digest.__wrapped__))
+        built.build()
+    assert "read: 6 sources" in built.build().err
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="making a link needs a privilege")
+@pytest.mark.parametrize("target", ["loop", "a.md/x"])
+def test_a_link_that_cannot_be_followed_hides_no_change_in_its_folder(offline, target):
+    offline.write("raw/a.md", "The Anvil is made of cast iron.")
+    (offline.root / "raw/loop").symlink_to(target)
+    offline.build()
+    offline.write("raw/b.md", "The Drill is new and sharp.")
+    assert offline.build()["sources"] == 2
 
 
 @BOTH_FORMATS

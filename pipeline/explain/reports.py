@@ -10,7 +10,6 @@ from pipeline.explain.claim_filter import Matcher, main_claims, within
 from pipeline.explain.composition import Composed, Composer, as_they_stand
 from pipeline.explain.declarations import DeclaredPage
 from pipeline.explain.differences import Difference
-from pipeline.explain.figures import numbers_in
 from pipeline.explain.plan import Sizes, Wiki
 from pipeline.explain.points import Shown, show
 from pipeline.explain.subject_articles import Ties
@@ -22,6 +21,8 @@ from pipeline.model.report_requests import FindScope
 from pipeline.pages import safe
 from pipeline.pages.names import PageRef
 from pipeline.pages.templating import fill
+from pipeline.read.dates import find_date
+from pipeline.read.source_date import respell
 
 GAPS = "What the sources do not cover"
 _MOST_WORDS, _MOST_DISPUTES = 60, 12
@@ -119,8 +120,8 @@ def _gaps(report: Report, prose: Prose) -> list[str]:
 def _has_report_date(row: Row) -> bool:
     """Whether a row may be dated by when it was reported. A log or a note is written on the day."""
     claims = (claim for claim in row.statement.claims if claim.source_kind not in ("log", "note") and not claim.time)
-    days = (claim.date for claim in claims if claim.date[8:] and claim.when in ("", claim.date))
-    return any(numbers_in(f"{day[:4]} {day[8:]}") <= numbers_in(cell) for day in days for cell in row.cells)
+    days = {claim.date for claim in claims if claim.when in ("", claim.date)} - {""}
+    return any(find_date(respell(cell)) in days for cell in row.cells)
 
 
 class CaselessPaths(set[str]):

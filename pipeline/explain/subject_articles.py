@@ -160,14 +160,17 @@ def _untold(text: Text, reply: DraftPage, shown: Sequence[Shown], own: Sequence[
     wanted = {shown[n - 1].claim.id for draft in reply.statements() for n in draft.claims if 1 <= n <= len(shown)}
     said = [(terms(statement.text), figures(statement.text)) for statement in statements]
 
-    tables = [" ".join([*each.columns, *(row.statement.text for row in each.rows)]) for each in text.chapters]
+    tables = [
+        (terms(" ".join(each.columns)), " ".join([*each.columns, *(row.statement.text for row in each.rows)]))
+        for each in text.chapters
+    ]
 
     def is_told(claim: Claim) -> bool:
         meaning, numbers = terms(claim.text), figures(claim.text)
         is_plain = claim.kind != "snippet" and not claim.is_corrected
         is_said = any(2 * len(meaning & t) >= len(meaning) and numbers <= f for t, f in said)
         # A table spreads a claim over its rows, and keeps the figures but few of the words.
-        holding = (table for table in tables if len(numbers) > 2 and numbers <= figures(table))
+        holding = (table for head, table in tables if len(numbers) > 2 and head & meaning and numbers <= figures(table))
         return is_plain and (is_said or any(4 * len(meaning & terms(table)) >= len(meaning) for table in holding))
 
     def matters(claim: Claim) -> bool:

@@ -39,12 +39,18 @@ def code_digest() -> str:
 
     files = sorted(prefix + name for prefix, found in _code_listings() for name in found.files())
     code = b"".join(_PROGRAM.read_bytes(path) for path in files if path.endswith((".py", ".j2")))
+    if _code_states() != _states_now():  # this process has outlived an upgrade, and no other may trust its results
+        return os.urandom(16).hex()
     return digest_bytes(code + os.fsencode(" ".join(installed_versions())))
 
 
 @cache
 def _code_states() -> str:
-    """The times and sizes of what `code_digest` reads. While they stay the same, it need not be worked out."""
+    """The times and sizes of what `code_digest` reads, at first use. If they are as stored, so is the digest."""
+    return _states_now()
+
+
+def _states_now() -> str:
     return repr((_code_listings(), installed_versions()))
 
 

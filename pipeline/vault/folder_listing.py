@@ -50,7 +50,7 @@ def list_folder(folder: str) -> tuple[Listing, list[str]]:
         for entry in held.enter_context(os.scandir(place)):
             if (name := entry.name)[0] == ".":
                 continue
-            if not entry.is_file() and entry.is_dir(follow_symlinks=False):  # the first test is the quicker
+            if entry.is_dir(follow_symlinks=False):
                 folders.append(name)
                 continue
             names.append(name)
