@@ -18,10 +18,11 @@ from pipeline.core.phrasing import CORRECTION
 from pipeline.core.secrets import redact
 from pipeline.core.words import likeness, terms
 from pipeline.memory.health import last_good_build_at
-from pipeline.memory.items import COLUMNS, Item, items_in, letters, plain_line
+from pipeline.memory.items import COLUMNS, Item, blocks_in, items_in, label_and_words, letters, plain_line
 from pipeline.memory.recent_entries import Entry, entries_in, log_paths, project_in, split_front_matter
 from pipeline.memory.state_files import DAILY, MEMORY, NOTES, PINNED, read_json, state_folder, write_json
 from pipeline.search import index_file
+from pipeline.search.tokens import indexed
 from pipeline.vault.layout import Vault
 
 _GIVES_UP = on_first_use(
@@ -152,6 +153,8 @@ class Remembered:
             if not enders or any(ender.ended_by or self.is_there(ender) for ender in enders):
                 return None
             item = item._replace(status="current")  # what ended it has been deleted
+        if item.kind == "task" and self._is_ticked(item):
+            return None
         laters = [later for place, later in self._later if place < self._places.get(item, len(self.fresh))]
         if item.status not in _LIVE or any(later.ends(item) for later in laters):
             return None
@@ -167,6 +170,22 @@ class Remembered:
             if self.db and index_file.has_changed(self.db, self.vault, path):
                 self._texts[path] = _letters_of(self.vault, path)
         return (text := self._texts[path]) is None or (bool(text) and item.key in text)
+
+    def _is_ticked(self, task: Item) -> bool:
+        """Whether a later log or note has the task's own line with its box ticked. A build may have missed that."""
+        said = label_and_words(task.quote)[2]
+        rows = self.query(
+            f"{CLAIMS} WHERE units.id IN (SELECT rowid FROM unit_words WHERE unit_words MATCH ?) AND +kind = 'passage' "
+            "AND +project IN ('', coalesce((SELECT project FROM units WHERE id = ?), ?, project))",
+            f'"{indexed("x", said)}"',
+            task.unit,
+            self.project,
+        )
+        for later in (item for item in map(Item.of, rows) if item.is_own and item.when > task.when):
+            lines = (label_and_words(block[0]) for block in blocks_in(later.text))
+            if any(box.strip() and letters(words) == letters(said) for _, box, words in lines) and self.is_there(later):
+                return True
+        return False
 
     def _claims_of(self, line: Item) -> Sequence[Item]:
         if line.source not in self._compiled:

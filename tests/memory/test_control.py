@@ -29,11 +29,12 @@ def test_show_is_what_a_start_gets_and_list_has_what_has_ended(app, vault, monke
 
 @pytest.mark.parametrize("task", ["Rotate the staging certificate.", "Move the Anvil queue to SQLite", "write it up"])
 def test_a_task_that_a_later_log_ticks_stays_closed_after_a_build(offline, task):
-    for day, box in ((1, " "), (2, "x")):
+    for day, box in ((1, " "), (2, "x"), (3, " ")):
         entry = f"### Session (10:00)\n\n**Project:** app\n\n**Action Items:**\n- [{box}] {task}\n"
         offline.write(f"raw/daily/2026-03-0{day}.md", entry)
         offline.build()
-        assert ("## Open tasks" in offline.run("memory", "show", "--project", "app").out) == (box == " ")
+        shown = offline.run("memory", "show", "--project", "app").out.splitlines()
+        assert any(task in line and not line.endswith("(done)") for line in shown) == (box == " ")
 
 
 def test_a_pin_is_in_every_briefing_of_its_project_until_it_is_forgotten(offline, bind):

@@ -27,7 +27,6 @@ _DECIDES = re.compile(
     r"|\bwe(?: will|'ll) (?:now |no longer |not )?(?:use|drop|keep|switch|stop|go with|replace)\b"
     r"|我[们們]?[决決]定|ことに(?:した|しました|決め)"
 )
-_TASKS = re.compile(r"(?i)^(?:action items?|to ?dos?|tasks?|next steps)$")
 _KINDS: tuple[tuple[ClaimKind, re.Pattern[str], re.Pattern[str]], ...] = (
     (
         "proposal",
@@ -38,7 +37,7 @@ _KINDS: tuple[tuple[ClaimKind, re.Pattern[str], re.Pattern[str]], ...] = (
             r"|was rejected|decided against|turned down)\b"
         ),
     ),
-    ("task", _TASKS, re.compile(r"(?i)^to ?do\b")),
+    ("task", re.compile(r"(?i)^(?:action items?|to ?dos?|tasks?|next steps)$"), re.compile(r"(?i)^to ?do\b")),
     ("decision", re.compile(r"(?i)^decisions?\b"), _DECIDES),
     (
         "lesson",
@@ -87,10 +86,6 @@ def kind_of(passage: Passage) -> ClaimKind:
         if heading.search(passage.heading) or wording.search(passage.text):
             return kind
     return "snippet" if passage.code else "fact"
-
-
-def is_ticked_task(passage: Passage) -> bool:
-    return bool(passage.box.strip() and _TASKS.search(passage.heading))
 
 
 def aspect_of(passage: Passage) -> Aspect:

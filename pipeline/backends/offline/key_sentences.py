@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from pipeline.backends.offline.candidates import Passage, close_up, headings_in, passages, remarks_in
-from pipeline.backends.offline.cues import DEFINES, REVERSES, aspect_of, is_ticked_task, kind_of
+from pipeline.backends.offline.cues import DEFINES, REVERSES, aspect_of, kind_of
 from pipeline.backends.offline.key_phrases import KeyPhrases
 from pipeline.backends.offline.lexicon import Lexicon, lexicon_for
 from pipeline.core.data_model import is_code
@@ -26,8 +26,6 @@ _POINTS_AWAY = re.compile(
     r"|the above|following section|below (?:is|are)|^below)\b"
 )
 _MAX_JOINED_CHARS = 420
-_DONE = "Done: "
-"""Without it, a ticked task would read like the open one."""
 _REMARKABLE = ("decision", "preference", "task", "lesson")
 
 
@@ -87,10 +85,9 @@ def _draft(thought: Sequence[Passage], phrases: KeyPhrases, section: str) -> Dra
         text = re.sub('^["“]|["”]$', "", text)
     kind = "snippet" if first.code else kind_of(replace(first, text=text))
     reverses = REVERSES.search(text) if kind in ("decision", "preference") else None
-    text = text[0].upper() + text[1:] if text.split()[0].isalpha() and text.split()[0].islower() else text
     return DraftClaim(
         quote=section[start : section.index(ending, start + len(first.quote) * bool(first.code)) + len(ending)],
-        text=_DONE * is_ticked_task(first) + text,
+        text=text[0].upper() + text[1:] if text.split()[0].isalpha() and text.split()[0].islower() else text,
         kind=kind,
         aspect=aspect_of(first),
         topics=phrases.topics(first, eager=kind in _REMARKABLE or bool(first.box)),
@@ -99,7 +96,7 @@ def _draft(thought: Sequence[Passage], phrases: KeyPhrases, section: str) -> Dra
 
 
 def _worth(draft: DraftClaim, lexicon: Lexicon) -> float:
-    if draft.kind in _REMARKABLE or draft.text.startswith(_DONE):
+    if draft.kind in _REMARKABLE:
         return 5
     found = words(draft.text)
     is_fragment = len(found) < 9 and not re.search(r"[.!。！:][\"')”]?$", draft.text)

@@ -66,8 +66,7 @@ def relation_of(earlier: Said, later: Said) -> Relation:
     before, after = terms(earlier.text) - _DECIDING, terms(later.text) - _DECIDING
     alike = likeness(before, after)
     if earlier.kind == "task":
-        is_same = later.text.endswith(f": {earlier.text}") or len(before & after) >= max(2, 0.6 * len(before))
-        return "closes" if is_same and DONE.search(later.text) else "none"
+        return "closes" if DONE.search(later.text) and len(before & after) >= max(2, 0.6 * len(before)) else "none"
     if later.kind in ("decision", "preference"):
         # The later claim names what it replaces; check whether that is what the earlier one chose.
         given_up = terms(later.replaces.partition(" ")[2]) - _DECIDING
