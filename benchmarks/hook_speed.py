@@ -11,6 +11,7 @@ import resource
 import subprocess
 import sys
 import tempfile
+import time
 from datetime import date, timedelta
 from pathlib import Path
 from random import Random
@@ -26,7 +27,9 @@ from tests import corpus
 from tests.driver import Vault
 from tests.fake_server import FakeServer, Seen
 
-RUNS = 15
+RUNS = 31
+WORKER_SECONDS = 0.5
+"""A pause after each hook, so that the worker which it may have started does not run beside the next."""
 
 
 def fill(vault, server, sources):
@@ -65,6 +68,7 @@ def cpu_seconds(app, event, expected):
         [hook["command"], *hook["args"]], input=data, cwd=app, capture_output=True, text=True, check=True
     )
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    time.sleep(WORKER_SECONDS)
     assert expected in ran.stdout and not ran.stderr, ran.stdout + ran.stderr
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
@@ -83,8 +87,9 @@ def measure(vault, app, decision, pasted):
     # With the lock held, the workers that the hooks start end at once.
     with worker_lock(layout.Vault(vault.root), print):
         for _ in ("as built", "with notes and logs that no build has read"):
-            for name, case in cases.items():
-                times = [cpu_seconds(app, *case) for _ in range(RUNS)]
+            # The hooks take turns, so that a drift in the machine's speed falls on all of them.
+            turns = [[cpu_seconds(app, *case) for case in cases.values()] for _ in range(RUNS)]
+            for name, times in zip(cases, zip(*turns, strict=True), strict=True):
                 rows[name] += f"{median(times):.3f}", f"{max(times):.3f}"
             for number, path in enumerate(sorted((vault.root / "raw/daily").iterdir())[-10:]):
                 vault.run("remember", f"We use plan {number} in src/part1.py instead of the old ledger.")
