@@ -17,11 +17,9 @@ KEY = "ghp" + "_" + "a1" * 18
 def vault(request, vault, build_once):
     vault.write("raw/anvil.md", ANVIL)
     vault.write("raw/b.md", "The Anvil rings when it is struck.")
-    build_once(vault)
+    assert build_once(vault).lint()["errors"] == set()
     if request.param == "in a fresh clone":
         shutil.rmtree(vault.root / ".build-cache/local")
-    else:
-        assert vault.lint()["errors"] == set()
     return vault
 
 
