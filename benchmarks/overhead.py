@@ -20,6 +20,7 @@ from pathlib import Path
 from random import Random
 from statistics import median
 
+from pipeline.store.files import COARSEST_CLOCK_NS
 from tests import corpus
 from tests.driver import REPOSITORY, Vault
 from tests.fake_server import FakeServer
@@ -118,6 +119,8 @@ def isolated_edits(vaults):
 
     def beyond_no_op(vault, sentence):
         cpu = edit_and_undo(vault, ALONE, sentence)[1].cpu
+        time.sleep(COARSEST_CLOCK_NS / 1e9)
+        run(BUILD, vault.root)  # it hashes the files that were just written, so it is no plain no-op
         return cpu - run(BUILD, vault.root).cpu
 
     sentences = [corpus.sentence(Random(turn), OWN_TOPICS) for turn in range(EDITS)]
