@@ -4,7 +4,7 @@ import json
 import re
 
 from tests import corpus
-from tests.driver import FORMAT_1, REPOSITORY, Vault
+from tests.driver import BOTH_FORMATS, FORMAT_1, REPOSITORY, Vault
 from tests.test_shipping import copy_vault
 
 
@@ -46,3 +46,10 @@ def test_a_new_vault_gets_graph_colours_and_existing_settings_are_left_alone(off
     assert len({group["color"]["rgb"] for group in groups}) == len(groups)
     Vault(tmp_path / "used").write(".obsidian/app.json", "{}")
     assert Vault(tmp_path / "used", "offline").files(".obsidian") == {".obsidian/app.json": b"{}"}
+
+
+@BOTH_FORMATS
+def test_why_calls_the_overview_stale_only_when_a_build_would_change_it(built):
+    assert not built.run("why", "wiki/overview.md", "--json")["stale"]
+    built.edit("wikimake.toml", '"markdown"', '"wiki"')
+    assert built.run("why", "wiki/overview.md", "--json")["stale"]

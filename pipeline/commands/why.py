@@ -183,6 +183,14 @@ def _why_stale(sources: list[Citation], expected: Expected, *, is_known: bool) -
     return None if is_known else "the next build will word it differently, or leave it out"
 
 
+def _stamp_due(store: Store, path: str, note: Note) -> str | None:
+    if note.kind != "overview":
+        return next(iter(store.rows(STAMP, path)), None)
+    from pipeline.link.tables import GUIDE, PAGE  # slow to import; lint leaves the overview out, so it is not in STAMP
+
+    return next((page.own_stamp for table in (PAGE, GUIDE) for page in store.rows(table, path)), None)
+
+
 def _page_reasons(path: str, note: Note, cited: list[Citation], expected: Expected, store: Store) -> list[str]:
     reasons = [message for rule, _, message in note.faults if rule in ("edited-page", "conflict-markers")]
     for source in sorted({note.resource, *(citation.source for citation in cited)} - {""}):
@@ -192,7 +200,7 @@ def _page_reasons(path: str, note: Note, cited: list[Citation], expected: Expect
             reasons.append(f"{source}: {expected.uncompiled[source]}.")
     if not reasons and path in expected.waiting:
         reasons.append(f"The page waits for a model call: {expected.waiting[path]}.")
-    if not reasons and not is_current(note, next(iter(store.rows(STAMP, path)), None)):
+    if not reasons and not is_current(note, _stamp_due(store, path, note)):
         cause = store.stale(WRITE).get(path, "")
         cause = "" if cause.startswith(path) else cause and f": {cause}"
         reasons.append(f"Its claims, its links or the settings have changed since it was written{cause}.")
