@@ -155,6 +155,25 @@ def test_an_edit_to_a_source_that_shares_no_topic_runs_the_same_queries_at_any_s
     assert few == queries_run(16) and few["finish_page"] == 2
 
 
+def test_an_edit_cuts_only_its_own_stretch_of_the_timeline(vault, server, tmp_path):
+    def build_and_count():
+        ran = {}
+        build(Vault(vault.root), then=lambda files: ran.update(files.store.ran))
+        return ran["cut_periods"]
+
+    random = Random(3)
+    server.model.is_event = lambda *_: True
+    vault.append("wikimake.toml", "\n[sizes]\npart = 2000\n")
+    corpus.fill(vault, random, 24, headings=3)
+    assert build_and_count() > 5
+    for number in range(3):
+        vault.write(f"raw/source-{number}.md", corpus.document(random, headings=3))  # it has another date
+        assert build_and_count() <= 4
+    clean = vault.clone(tmp_path / "clean")
+    clean.build("--frozen")
+    assert clean.pages() == vault.pages()
+
+
 @BOTH_FORMATS
 @pytest.mark.parametrize("seed", [1, 2])
 def test_links_and_backlinks_follow_topics_that_come_and_go(vault, server, tmp_path, seed):

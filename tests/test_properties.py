@@ -1,10 +1,12 @@
-"""What holds of the sectioner and the quote aligner for any text. Each seed makes up its own."""
+"""What holds of the splitter, the sectioner and the quote aligner for any input. Each seed makes up its own."""
 
 import re
+from operator import itemgetter
 from random import Random
 
 import pytest
 
+from pipeline.core.split import cut_into_runs
 from pipeline.core.words import FUNCTION_WORDS, words
 from pipeline.read.sources import read_source
 from pipeline.summarize.align import Aligner
@@ -106,3 +108,22 @@ def test_an_aligned_quote_is_a_slice_of_the_source_that_holds_every_word_of_mean
 def test_ascii_text_has_the_words_that_it_has_beside_other_text():
     text = "".join(f"aB{chr(code)}9" for code in range(128))
     assert [*words(text), "é"] == words(f"{text} é")
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_cutting_between_groups_and_then_within_them_gives_the_same_runs(seed):
+    random = Random(seed)
+    sizes = [[random.choice([5, 40, 90, 1_200]) for _ in range(random.choice([1, 1, 2, 30]))] for _ in range(60)]
+    groups = [[(group, place, size) for place, size in enumerate(found)] for group, found in enumerate(sizes)]
+
+    def rank(before, after):
+        return (before[0] != after[0]) + (before[0] // 7 != after[0] // 7), str(Random(f"{after[:2]}").random())
+
+    def cut(some):
+        return cut_into_runs([item for group in some for item in group], itemgetter(2), rank, LIMIT)
+
+    stretches = cut_into_runs(
+        groups, lambda group: sum(sizes[group[0][0]]), lambda a, b: rank(a[-1], b[0]), LIMIT, are_groups=True
+    )
+    assert 1 < len(stretches) < len(groups)
+    assert [run for stretch in stretches for run in cut(stretch)] == cut(groups)

@@ -10,13 +10,16 @@ Rank = tuple[int, str]
 
 
 def cut_into_runs(
-    items: Sequence[T], size: Callable[[T], int], rank: Callable[[T, T], Rank], limit: int
+    items: Sequence[T], size: Callable[[T], int], rank: Callable[[T, T], Rank], limit: int, *, are_groups: bool = False
 ) -> list[Sequence[T]]:
     """Halve `items` at the best-ranked gap until every run fits `limit` or is a single item.
 
     `rank` judges the gap between two neighbours: how natural a break it is, then a hash of what follows.
     Packing from the left would be simpler, but then one insertion would shift every later run, and each
     shifted run is a paid call.
+
+    If the items `are_groups` of smaller ones, a run that may need a cut inside a group is left too long. Cutting each
+    run's members then gives the same as cutting all members at once, provided that gaps between groups rank highest.
     """
     ends = [0, *accumulate(map(size, items))]
     if ends[-1] <= limit:
@@ -27,10 +30,10 @@ def cut_into_runs(
     spans = [(0, len(items))]
     while spans:
         start, stop = spans.pop()
-        if stop - start == 1 or ends[stop] - ends[start] <= limit:
+        roomy = range(bisect_left(ends, ends[start] + least), bisect_right(ends, ends[stop] - least))
+        if stop - start == 1 or ends[stop] - ends[start] <= limit or (are_groups and not roomy):
             runs.append(items[start:stop])
             continue
-        roomy = range(bisect_left(ends, ends[start] + least), bisect_right(ends, ends[stop] - least))
         gaps = roomy or range(start + 1, stop)
         best = max(window := ranks[gaps.start : gaps.stop])
         tied = [gaps[window.index(best)]] if window.count(best) == 1 else [gap for gap in gaps if ranks[gap] == best]

@@ -86,7 +86,8 @@ ORDERS = {
             *(link_targets.list_names, link_targets.name_subject, link_targets.name_source),
         ],
         write=[
-            *(relations.pair_subjects, relations.weigh_pair, events.list_dated, events.cut_periods),
+            *(relations.pair_subjects, relations.weigh_pair),
+            *(events.list_dated, events.size_date, events.cut_stretches, events.cut_periods),
             (page_queries.write, relations.write_relation, events.find_events, declared_queries.write_declared),
             *(CONNECTION_PAGES, SUB_PAGES),
         ],

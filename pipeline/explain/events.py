@@ -26,7 +26,9 @@ class Event:
 
 _Dated = tuple[str, Any, str, int]
 """A claim's `when`, `oldest_first`, id and size."""
-_DATED = Table[_Dated]("dated")
+_DATED = Table[_Dated]("dated")  # by `when`
+_DATE_SIZES = Table[tuple[str, int]]("date sizes")
+_STRETCH = Table[list[str]]("stretch")  # dates that are cut into periods together, by the first of them
 _DATED_CLAIM = Table[Claim]("dated claim")  # by claim id
 # By the id of a period's first claim.
 _PERIOD = Table[list[str]]("period")
@@ -39,14 +41,26 @@ EVENT_SIZES = Table[tuple[Any, bool, list[tuple[str, int, str]]]]("event sizes")
 def list_dated(node: Node) -> None:
     for claim in node.one(LATEST, node.key):
         if claim.when and claim.kind not in ("task", "snippet"):
-            node.add(_DATED, "", (claim.when, oldest_first(claim), claim.id, _show(claim).size + 12))
+            node.add(_DATED, claim.when, (claim.when, oldest_first(claim), claim.id, _show(claim).size + 12))
             node.add(_DATED_CLAIM, claim.id, claim)
 
 
 @query(_DATED)
+def size_date(node: Node) -> None:
+    node.add(_DATE_SIZES, "", (node.key, sum(size for *_, size in node.rows(_DATED, node.key))))
+
+
+@query(_DATE_SIZES)
+def cut_stretches(node: Node) -> None:
+    """Make the cuts between dates first, so that an edit reads the claims of one stretch and not all."""
+    for run in cut_into_runs(sorted(node.rows(_DATE_SIZES)), itemgetter(1), _rank, _room(node), are_groups=True):
+        node.add(_STRETCH, run[0][0], [when for when, _ in run])
+
+
+@query(_STRETCH)
 def cut_periods(node: Node) -> None:
-    room = sizes_of(node).room(WriteTimeline((), about=""), 1)
-    for run in cut_into_runs(sorted(node.rows(_DATED)), itemgetter(3), _rank, room):
+    dated = sorted(row for when in node.one(_STRETCH, node.key) for row in node.rows(_DATED, when))
+    for run in cut_into_runs(dated, itemgetter(3), _rank, _room(node)):
         node.add(_PERIOD, run[0][2], [id_ for _, _, id_, _ in run])
 
 
@@ -73,6 +87,11 @@ def _show(claim: Claim) -> Shown:
     return replace(shown, origin="", marks=tuple(mark for mark in shown.marks if mark != claim.when))
 
 
-def _rank(before: _Dated, after: _Dated) -> Rank:
+def _room(node: Node) -> int:
+    return sizes_of(node).room(WriteTimeline((), about=""), 1)
+
+
+def _rank(before: tuple[Any, ...], after: tuple[Any, ...]) -> Rank:
+    """Rank the gap between two dates, or between two dated claims."""
     a, b = before[0], after[0]
     return (a[:4] != b[:4]) + (a[:7] != b[:7]) + (a != b), digest_texts(b, "" if a != b else after[2])

@@ -1,6 +1,7 @@
 """Lay out the timeline and disagreements pages, splitting them into sub-pages when they are long."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from itertools import groupby
 from operator import itemgetter
 from typing import Any, TypeVar
@@ -138,11 +139,12 @@ def _paged(
 ) -> list[tuple[PageRef, Sequence[T]]]:
     """Split `items`, which come oldest first, into pages. If there are several, the main page lists them."""
 
-    def rank(before: T, after: T) -> Rank:
-        a, b = when(before), when(after)
+    @cache  # most neighbours share a date
+    def rank(a: str, b: str) -> Rank:
         return (a[:4] != b[:4]) + (a[:7] != b[:7]) + (a[:10] != b[:10]), digest_texts(b)
 
-    named, runs = guide_page(node, kind.capitalize()), cut_into_runs(items, size, rank, _PROSE_CHARS)
+    named = guide_page(node, kind.capitalize())
+    runs = cut_into_runs(items, size, lambda before, after: rank(when(before), when(after)), _PROSE_CHARS)
     if len(runs) < 2:
         return [(named, items)]
     pages: dict[str, tuple[PageRef, Sequence[T]]] = {}
