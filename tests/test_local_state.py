@@ -13,6 +13,7 @@ from pipeline.commands.builder import build
 from pipeline.engine import stages
 from pipeline.store import database, nodes
 from pipeline.store.nodes import Store
+from pipeline.store.queries import Table
 from pipeline.store.values import Values
 from pipeline.vault.layout import Vault
 from tests.driver import BOTH_FORMATS
@@ -118,6 +119,27 @@ def test_the_reads_of_a_large_vault_are_told_apart():
     for _ in range(300_000):
         node.depend(nodes.FILE, f"raw/{random.random()}.md")
     assert len(node.marks) == 300_001  # and one for the table
+
+
+@pytest.mark.parametrize("before", ["", "a", "ab", "abc"])
+@pytest.mark.parametrize("after", ["", "a", "c", "ab", "cd", "abcd"])
+def test_whether_a_key_has_rows_is_followed_when_its_writers_are_saved_together(before, after):
+    db, table = database.scratch(in_memory=True), Table("shared")
+
+    def write(writers):
+        store = Store(db)
+        made = [store.node("writer", key, "a change") for key in "abcd"]
+        for node in (node for node in made if node.key in writers):
+            node.add(table, "key", True)
+        store.save(made)
+        store.flush()
+        return store
+
+    store = write(before)
+    with store.step("reader") as reader:
+        assert reader.has(table, "key") == bool(before)
+    store.flush()
+    assert write(after).is_fresh("reader") == (bool(before) == bool(after))
 
 
 def test_a_wiki_with_more_claims_than_memory_holds_is_the_same(filled, monkeypatch):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from pipeline.link.tables import PageFamily
 from pipeline.link.view import Lookup
 from pipeline.pages.names import NameRecords, Record, case_blind
-from pipeline.store.nodes import Store
+from pipeline.store.nodes import Recorder, Store
 from pipeline.store.queries import Table
 from pipeline.vault.layout import Vault
 
@@ -29,12 +29,15 @@ class StoredRecords(NameRecords):
 
     def read(self, files: Iterable[str]) -> None:
         """Update the store from these record files, which are new, changed or gone."""
-        for file in files:
-            with self._store.step(_RECORD.name, file) as node:
-                if record := self._load(file):
-                    node.add(_RESERVED, case_blind(record.path), record.path)
-                    for key in record.keys:
-                        node.add(_RECORD, key, (record.turn, record.path, record.title, (), file))
+        self._store.save(map(self._node_of, files))
+
+    def _node_of(self, file: str) -> Recorder:
+        node = self._store.node(_RECORD.name, file)
+        if record := self._load(file):
+            node.add(_RESERVED, case_blind(record.path), record.path)
+            for key in record.keys:
+                node.add(_RECORD, key, (record.turn, record.path, record.title, (), file))
+        return node
 
     def name(self, naming: PageFamily, *, saves: bool, is_shown: Callable[[str], bool] | None = None) -> None:
         """Name the pages whose requests have changed, and any page that holds a path which one of them may take."""
@@ -48,13 +51,14 @@ class StoredRecords(NameRecords):
         keys = sorted({*stale, *rivals, *(store.keys(naming.requests) if is_shown else ())})
         requests = {key: request for key in keys for request in store.rows(naming.requests, key)}
         names = dict(zip(requests, self.assign([*requests.values()]), strict=True))
-        for key in keys:
-            with store.step(family, key, stale.get(key, "")) as node:
-                if named := names.get(key):
-                    node.is_provisional = bool(is_shown or (self._new and not saves))
-                    node.add(_HOLDER, family + named.path, key)
-                    if not is_shown or is_shown(named.path):
-                        node.add(naming.names, key, named)
+        nodes = [store.node(family, key, stale.get(key, "")) for key in keys]
+        for node in nodes:
+            if named := names.get(node.key):
+                node.is_provisional = bool(is_shown or (self._new and not saves))
+                node.add(_HOLDER, family + named.path, node.key)
+                if not is_shown or is_shown(named.path):
+                    node.add(naming.names, node.key, named)
+        store.save(nodes)
 
     def _is_reserved(self, path: str) -> bool:
         return super()._is_reserved(path) or self._store.has(_RESERVED, case_blind(path))

@@ -147,8 +147,7 @@ class Reading:
             nodes[path].is_provisional = not session.vault.holds(file)
             plan(path, file + unread, partial(self._from_document, path, document, unread))
         yield Wave(f"read: {count(len(steps), 'source')}", steps, is_quick=True)
-        for node in nodes.values():
-            node.save(keep=bool(node.reads))
+        self._store.save(nodes.values())
 
     def _load(self, path: str) -> bytes:
         if kind_of(path) in SINCE_EDITION_3 and self._session.settings.sources.edition < 3:

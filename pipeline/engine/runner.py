@@ -14,7 +14,7 @@ from pipeline.model.cache import key_of
 from pipeline.model.jobs import Job, together
 from pipeline.model.prompts import Prompts
 from pipeline.pages.questions import open_questions
-from pipeline.store.nodes import Recorder, Store
+from pipeline.store.nodes import SAVED_AT_ONCE, Recorder, Store
 from pipeline.store.queries import ONCE, Query, Table
 from pipeline.store.results import USED
 from pipeline.vault.layout import QUESTIONS, SETTINGS
@@ -71,16 +71,24 @@ class Runner:
     def run(self, stage: str, queries: Sequence[Query], on_miss: OnMiss, meanwhile: Sequence[Step] = ()) -> Waves[None]:
         store = self._store
         store.flush()
-        stale = [(query, key, why) for query in queries for key, why in store.stale(query.name).items()]
-        for some in in_lots(stale, self._at_once):
-            yield from self._session.answers.run(stage, together(self._job(*each) for each in some), on_miss, meanwhile)
+        due: list[tuple[Query, str, str]] = []
+        for query in queries:
+            stale = store.stale(query.name)
+            lots = in_lots([*stale], SAVED_AT_ONCE)
+            present = {key for keys in lots for table in query.over for key in store.present(table, keys)}
+            store.save(store.node(query.name, key, why) for key, why in stale.items() if key not in present)
+            due += ((query, key, why) for key, why in stale.items() if key in present)
+        for some in in_lots(due, self._at_once):
+            done: list[Recorder] = []
+            jobs = together(self._job(*each, done) for each in some)
+            yield from self._session.answers.run(stage, jobs, on_miss, meanwhile)
+            store.save(done)
             meanwhile = ()
 
-    def _job(self, query: Query, key: str, why: str) -> Job[None]:
+    def _job(self, query: Query, key: str, why: str, done: list[Recorder]) -> Job[None]:
+        """Run a node. It then waits in `done` to be saved with others."""
         node = _Node(self._store, query.name, key, why)
         node.prompts = self._session.prompts
-        if not any(self._store.has(table, key) for table in query.over):
-            return node.save(keep=False)
         self._store.ran[query.name] += 1
         job, answers = query.run(node), None
         while job:
@@ -100,7 +108,10 @@ class Runner:
             node.depend(REPLY, "deep")
             node.is_provisional = False
             node.added = {place: rows for place, rows in node.added.items() if place[0] != USED.name}
-        return node.save()
+        done.append(node)
+        if len(done) == SAVED_AT_ONCE:
+            self._store.save(done)
+            done.clear()
 
 
 def in_lots(items: Sequence[T], size: int | None) -> Iterator[Sequence[T]]:

@@ -40,6 +40,7 @@ from pipeline.pages.ownership import decode
 from pipeline.pages.page import Page
 from pipeline.store.database import FILE, Damaged
 from pipeline.store.files import CHANGED
+from pipeline.store.nodes import Recorder
 from pipeline.store.results import REMARKS, USED, WARNINGS, WRITE
 from pipeline.vault.choices import TARGETS, Target
 from pipeline.vault.layout import CACHE, INDEX, NAMES, REPLIES, WIKI
@@ -200,10 +201,10 @@ class Stages:
         for paths in in_lots([*filter(is_due, stale)], _PAGES_AT_ONCE):
             pages = ((path, page) for path in paths if (page := self._page(path)) or is_ours(path))
             yield from publish(session, stage, pages)
+            left = report.stale, report.failed, session.answers.owed
+            store.save(store.node(WRITE, path) for path in paths if not any(path in each for each in left))
             for path in paths:
-                if not any(path in left for left in (report.stale, report.failed, session.answers.owed)):
-                    store.node(WRITE, path).save(keep=False)
-                elif report.stale.get(path) == "the page is out of date" and not stale[path].startswith(path):
+                if report.stale.get(path) == "the page is out of date" and not stale[path].startswith(path):
                     report.stale[path] += stale[path] and f": {stale[path]}"
 
     def _note_written(self) -> None:
@@ -223,15 +224,18 @@ class Stages:
             if session.results.wrote:
                 self._files.wrote(session.vault.log)
             store.mark(_SECRETS, cached, "")
-            for path in store.stale(_SECRETS) if session.mode.on_miss != "guess" else ():
-                with store.step(_SECRETS, path) as node:
-                    for remark in secrets_in_cache(session.vault, [path]):
-                        node.add(REMARKS, path, remark)
+            store.save(map(self._find_secrets, store.stale(_SECRETS) if session.mode.on_miss != "guess" else ()))
             store.flush()
             bought = sum(key_of(entry) in session.answers.missed for entry in session.answers.used)
             session.report.cached = max(session.report.cached, store.count(USED) - bought)
         for written in (session.cache.written, self._names.written, session.results.wrote):
             written.clear()
+
+    def _find_secrets(self, path: str) -> Recorder:
+        node = self._store.node(_SECRETS, path)
+        for remark in secrets_in_cache(self._session.vault, [path]):
+            node.add(REMARKS, path, remark)
+        return node
 
     def _catalog_early(self) -> None:
         with suppress(BuildError, OSError, Damaged):  # `index` tries again, once the pages are safe

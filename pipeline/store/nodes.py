@@ -2,11 +2,11 @@
 
 import sqlite3
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property, lru_cache
-from itertools import chain, starmap
-from operator import itemgetter
+from functools import cache, cached_property, lru_cache, partial
+from itertools import chain, groupby, islice, starmap
+from operator import attrgetter, itemgetter
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from pipeline.store.queries import Table
@@ -21,10 +21,14 @@ _CLAIMS = "claim"
 _MOST_CACHED_BYTES, _BYTES_A_KEY = 8_000_000, 100
 """The bound on cached rows, counted as they are stored. Loaded, they take some ten times as much."""
 _MOST_PRESENT = 50_000
+SAVED_AT_ONCE = 100
+"""The nodes that share one statement, since a statement takes longer than a small node does."""
 _ON_DEMAND = "lint"
 """Queries whose names start with this run only on demand. Their stale rows are deleted."""
 _VALUE, _PRESENCE, _WHOLE, _KEYS, _ANY = "v", "p", "w", "k", "a"
 """What was read of a table: a key's values, whether it has any, all rows, all keys, or anything at all."""
+_Place = tuple[str, str]
+"""A table's name and a key."""
 _way_of, _table_of = itemgetter(0, 1), itemgetter(1)
 
 
@@ -56,11 +60,11 @@ class Store:
     def provide(self, table: Table[V], look_up: Callable[[str], V], why: str) -> None:
         """Feed a table from outside the store, as with a setting. Each key in use is looked up again now."""
         self._inputs[table.name] = look_up
-        for key in self.keys(table):
-            node = self.node(table.name, key, why.format(key))
-            if self._readers(_VALUE, table.name, key, most=1):
-                node.add(table, key, look_up(key))
-            node.save(keep=bool(node.added))
+        nodes = [self.node(table.name, key, why.format(key)) for key in self.keys(table)]
+        for node in nodes:
+            if self._readers(_VALUE, table.name, node.key, most=1):
+                node.add(table, node.key, look_up(node.key))
+        self.save(nodes)
         self.flush()
 
     def mark(self, query: str, keys: Iterable[str], why: str) -> None:
@@ -97,7 +101,7 @@ class Store:
     def step(self, query: str, key: str = "", why: str = "") -> Iterator["Recorder"]:
         """A node for work that cannot be a query, because it reads or writes files."""
         yield (node := self.node(query, key, why))
-        node.save(keep=bool(node.added or node.is_provisional or node.reads))
+        self.save([node])
 
     def is_fresh(self, query: str, key: str = "") -> bool:
         sql = "SELECT 1 FROM node WHERE query = ? AND key = ? AND why IS NULL"
@@ -134,6 +138,11 @@ class Store:
                 self._present.clear()
             found_any = self._present[table.name, key] = self._count(table.name, to_bytes(key), most=1) > 0
         return found_any
+
+    def present(self, table: Table[Any], keys: Collection[str]) -> set[str]:
+        """Those of a few keys that have a row."""
+        sql = f"SELECT DISTINCT key FROM row WHERE name = ? AND key IN {_slots(keys)}"
+        return {to_text(key) for (key,) in self.db.execute(sql, (table.name, *map(to_bytes, keys)))}
 
     def every(self, table: Table[V], most: int = -1) -> Iterator[tuple[str, V]]:
         found = self.db.execute("SELECT key, value FROM row WHERE name = ? ORDER BY key LIMIT ?", [table.name, most])
@@ -174,8 +183,7 @@ class Store:
     def commit(self) -> None:
         self.flush()
         sql = f"SELECT query, key FROM node INDEXED BY stale WHERE why IS NOT NULL AND query GLOB '{_ON_DEMAND}*'"
-        for query, key in self.db.execute(sql).fetchall():
-            self.node(query, to_text(key)).save(keep=False)
+        self.save([self.node(query, to_text(key)) for query, key in self.db.execute(sql)])
         self.flush()
         self.db.execute("COMMIT")
 
@@ -189,38 +197,61 @@ class Store:
 
         return Values(load_claim)
 
-    def save(self, node: "Recorder", *, keep: bool) -> None:
-        db, name = self.db, (node.query, to_bytes(node.key))
-        self._read_tables.update(map(_table_of, node.reads))
-        sql = "SELECT id, name, row.key, value FROM node LEFT JOIN row ON node = id WHERE query = ? AND node.key = ?"
-        why = to_bytes(node.why) if node.is_provisional else None
-        if stored := db.execute(sql, name).fetchall():
-            number = stored[0][0]
-            db.execute("UPDATE node SET why = ? WHERE id = ?", (why, number))
-        elif keep:
-            number = db.execute("INSERT INTO node (query, key, why) VALUES (?, ?, ?)", (*name, why)).lastrowid
-        else:
-            return
-        if not keep:
-            db.execute("DELETE FROM node WHERE id = ?", [number])
-        old = {(table, to_text(key)): data for _, table, key, data in stored if table}
-        claims: dict[str, bytes] = {}
-        new = {place: self.values.dump(values, claims) for place, values in node.added.items()}
-        new.update(((_CLAIMS, key), data) for key, data in claims.items())
-        if gone := old.keys() - new.keys():
-            sql = "DELETE FROM row WHERE name = ? AND key = ? AND node = ?"
-            db.executemany(sql, [(table, to_bytes(key), number) for table, key in gone])
-        if changed := [place for place, data in new.items() if old.get(place) != data]:
-            rows = [(table, to_bytes(key), number, new[table, key]) for table, key in changed]
-            db.executemany("REPLACE INTO row VALUES (?, ?, ?, ?)", rows)
-        for place in (*gone, *changed):
+    def save(self, nodes: Iterable["Recorder"]) -> None:
+        """Store the nodes, some at a time. A node that has read and added nothing is deleted."""
+        for query, alike in groupby(nodes, attrgetter("query")):
+            while some := {to_bytes(node.key): node for node in islice(alike, SAVED_AT_ONCE)}:
+                self._save(query, some)
+
+    def _save(self, query: str, nodes: dict[bytes, "Recorder"]) -> None:
+        db = self.db
+        numbers: dict[bytes, int] = {}
+        stored: dict[bytes, dict[_Place, bytes]] = defaultdict(dict)
+        sql = "SELECT node.key, id, name, row.key, value FROM node LEFT JOIN row ON node = id WHERE query = ?"
+        for name, number, table, key, data in db.execute(f"{sql} AND node.key IN {_slots(nodes)}", (query, *nodes)):
+            numbers[name] = number
+            if table:
+                stored[name][table, to_text(key)] = data
+        kept, dropped, gone, rows = [], [], [], []
+        changes: dict[_Place, list[Any]] = {}  # the first reason, and the number of rows gained
+        for name, node in nodes.items():
+            is_kept = node.reads or node.added or node.is_provisional
+            if name not in numbers and not is_kept:
+                continue
+            sql = "INSERT INTO node (query, key) VALUES (?, ?)"
+            number = numbers.get(name) or db.execute(sql, (query, name)).lastrowid or 0
+            if is_kept:
+                kept.append((to_bytes(node.why) if node.is_provisional else None, number))
+            else:
+                dropped.append((number,))
+            self._read_tables.update(map(_table_of, node.reads))
+            self._reads[number] = " ".join(sorted(node.marks))
+            old, new = stored.get(name, {}), self._rows_of(node)
+            for place in old.keys() - new.keys():
+                gone.append((place[0], to_bytes(place[1]), number))
+                changes.setdefault(place, [node.why, 0])[1] -= 1
+            for place, data in new.items():
+                if old.get(place) != data:
+                    rows.append((place[0], to_bytes(place[1]), number, data))
+                    changes.setdefault(place, [node.why, 0])[1] += place not in old
+        db.executemany("UPDATE node SET why = ? WHERE id = ?", kept)
+        db.executemany("DELETE FROM node WHERE id = ?", dropped)
+        db.executemany("DELETE FROM row WHERE name = ? AND key = ? AND node = ?", gone)
+        db.executemany("REPLACE INTO row VALUES (?, ?, ?, ?)", rows)
+        for place, (why, gained) in changes.items():
             if place[0] != _CLAIMS:
-                self._note_change(place, node.why, (place in new) - (place in old))
-        self._reads[number] = " ".join(sorted(node.marks)) if keep else ""
+                self._note_change(place, why, gained)
         if len(self._reads) >= 2_000:
             self._write_reads()
 
-    def _note_change(self, place: tuple[str, str], why: str, gained: int) -> None:
+    def _rows_of(self, node: "Recorder") -> dict[_Place, bytes]:
+        """What a node has added, encoded, with a row for each claim in it that the store does not have."""
+        claims: dict[str, bytes] = {}
+        rows = {place: self.values.dump(values, claims) for place, values in node.added.items()}
+        rows.update(((_CLAIMS, key), data) for key, data in claims.items())
+        return rows
+
+    def _note_change(self, place: _Place, why: str, gained: int) -> None:
         name, key = place
         # A query that adds to a table after another has read it would leave that one stale until the next build.
         assert name not in self._read_tables or name.startswith(_ON_DEMAND), f"`{name}` is written after it is read"
@@ -235,7 +266,7 @@ class Store:
             self._changes.setdefault((_WHOLE, name, ""), why)
         if gained and _KEYS in ways:
             self._changes.setdefault((_KEYS, name, ""), why)
-        if gained and _PRESENCE in ways and self._count(name, to_bytes(key), most=2) == (gained > 0):
+        if gained and _PRESENCE in ways and self._count(name, to_bytes(key), most=abs(gained) + 1) == max(gained, 0):
             self._changes.setdefault((_PRESENCE, name, key), why)
 
     def _insert_input(self, name: str, key: str, values: Sequence[Any]) -> None:
@@ -319,9 +350,6 @@ class Recorder:
         ways = [(_ANY, name, how) for how, name in set(map(_way_of, self.reads))]
         return set(starmap(_mark, (*self.reads, *ways)))
 
-    def save(self, *, keep: bool = True) -> None:
-        self._store.save(self, keep=keep)
-
 
 def to_bytes(text: str) -> bytes:
     """Encode a key, which may be a file name that is not valid Unicode."""
@@ -332,9 +360,18 @@ def to_text(data: bytes) -> str:
     return data.decode(errors="surrogatepass")
 
 
+def _slots(values: Collection[Any]) -> str:
+    return f"({','.join('?' * len(values))})"
+
+
+@cache
+def _hasher() -> Any:
+    from hashlib import blake2b  # a build with nothing to do hashes nothing
+
+    return partial(blake2b, digest_size=7)
+
+
 @lru_cache(maxsize=1 << 14)
 def _mark(how: str, name: str, key: str) -> str:
     """A hash of one read. A collision leaves a node stale for the next build, and 32 bits collide in a large vault."""
-    from hashlib import blake2b  # a build with nothing to do hashes nothing
-
-    return blake2b(f"{how}{name}\0{key}".encode(errors="surrogatepass"), digest_size=7).hexdigest()
+    return str(_hasher()(f"{how}{name}\0{key}".encode(errors="surrogatepass")).hexdigest())
