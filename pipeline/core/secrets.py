@@ -39,6 +39,11 @@ _ASSIGNMENT = on_first_use(
 )
 _ASSIGNED = ("passw", "passphrase", "secret", "token", "key")
 """Every _ASSIGNMENT match contains one of these words."""
+_ANY_SIGN = on_first_use(
+    "|".join(re.escape(sign.casefold()) for signs in (_ASSIGNED, *(signs for signs, _ in _RULES)) for sign in signs)
+)
+_SHORT_CHARS = 100
+"""Below this, one search for all the signs is quicker than a search for each."""
 _NAMED_TOKEN = on_first_use(r"(?<=[ *][Tt]oken)(?:\**:\**| is) (?=[A-Z][A-Za-z]{1,11}-\d{1,4}(?![\w-]))")
 """Prose such as "a token: Layer-1". Not reported as a secret, but still redacted so that cache keys stay the same."""
 _REFERENCE = on_first_use(r"[$<{%\[(*]|[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+\W*$|[\w.]+[(\[]|[A-Z]+(?:_[A-Z\d]+)+\W*$")
@@ -46,10 +51,13 @@ _REFERENCE = on_first_use(r"[$<{%\[(*]|[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+\W*$|[\w.]
 
 def redact(text: str) -> str:
     """`text` with each secret replaced by a mark. Every line keeps its number."""
+    if len(text) < _SHORT_CHARS and not _ANY_SIGN.search(text.casefold()):
+        return text
     for signs, rule in _RULES:
         if any(map(text.__contains__, signs)):
             text = re.sub(rule, _blank, text)
-    if not any(map(text.casefold().__contains__, _ASSIGNED)):
+    # A reply of notes has a field named "key" in each claim.
+    if not any(map(text.casefold().replace('"key"', "").__contains__, _ASSIGNED)):
         return text
     return _ASSIGNMENT.sub(lambda found: _blank(found) if _is_literal(found) else found[0], text)
 

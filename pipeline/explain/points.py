@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 from pipeline.core.data_model import Claim
@@ -71,9 +72,9 @@ def told(claim: Claim) -> Statement:
 
 def show(claim: Claim) -> Shown:
     """Present a claim as a point. Omits the source's path and short name, so that neither can change a request."""
-    facts = claim.outlet, f"{claim.date} {claim.time}".strip() or "undated", claim.status, claim.project
     weight = claim.source_kind if claim.source_kind in _WEIGHED or claim.trust else ""
-    origin = f"{shorten(claim.title, 100) or 'A note'} ({'; '.join(shorten(f, 60) for f in (*facts, weight) if f)})"
+    day = f"{claim.date} {claim.time}".strip() or "undated"
+    origin = _origin(claim.title, claim.outlet, day, claim.status, claim.project, weight)
     marks = (
         claim.kind if claim.kind != "fact" else "",
         claim.by and f"by {claim.by}",
@@ -83,6 +84,11 @@ def show(claim: Claim) -> Shown:
     )
     statement = Statement(claim.text, (claim,), claim.maker, TakeNotes.name)
     return Shown(statement, origin, claim.kind, claim.when, tuple(filter(None, marks)))
+
+
+@lru_cache(maxsize=1 << 12)
+def _origin(title: str, *facts: str) -> str:
+    return f"{shorten(title, 100) or 'A note'} ({'; '.join(shorten(fact, 60) for fact in facts if fact)})"
 
 
 def size_of(shown: Iterable[Shown]) -> int:

@@ -21,6 +21,7 @@ from pipeline.vault.settings import Topics as TopicSettings
 
 K = TypeVar("K")
 V = TypeVar("V")
+_UNASKED: Any = object()
 
 
 class Lookup(Mapping[K, V]):
@@ -31,9 +32,9 @@ class Lookup(Mapping[K, V]):
         self._found: dict[K, V | None] = {}
 
     def get(self, key: K, default: Any = None) -> Any:
-        if key not in self._found:
-            self._found[key] = self._find(key)
-        return default if (value := self._found[key]) is None else value
+        if (value := self._found.get(key, _UNASKED)) is _UNASKED:  # a key may be slow to hash
+            value = self._found[key] = self._find(key)
+        return default if value is None else value
 
     def __getitem__(self, key: K) -> V:
         if (value := self.get(key)) is None:

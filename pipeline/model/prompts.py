@@ -89,6 +89,7 @@ class Prompts:
             FunctionLoader(lambda path: (self._texts[path], path, None) if path in self._includable else None)
         )
         self._templates = {request.name: self._compile(request) for request in self.requests}
+        self._rooms: dict[tuple[str, str], int] = {}
 
     def digest_of(self, *requests: type[Request[Any]]) -> str:
         """A hash of the templates, rules and engines that these request types use."""
@@ -134,7 +135,9 @@ class Prompts:
 
     def room_in(self, request: Request[Any]) -> int:
         """How many more characters fit in this request."""
-        return MAX_REQUEST_CHARS - self.render(request).chars
+        if (key := (request.name, subject_of(request))) not in self._rooms:  # each subject asks about the same one
+            self._rooms[key] = MAX_REQUEST_CHARS - self.render(request).chars
+        return self._rooms[key]
 
     def _read(self, path: str) -> str:
         try:

@@ -84,7 +84,7 @@ def without_properties(text: str, fields: Fields) -> str:
 
 def own_names(source: Source, fields: Fields) -> Source:
     listed = (tag.lstrip("#") for item in fields.items("tags", "tag") for tag in re.split(r"[,\s]+", item))
-    texts = (section.text for section in source.sections if "#" in section.text)
+    texts = (section.text for section in source.sections if re.search(r"#\w", section.text))
     tags = _names([*listed, *(found["tag"] or "" for text in texts for found in _TAGS.finditer(text))])
     # An alias with a slash is an old address of the note, kept for a site's redirects.
     aliases = _names([plain(alias) for alias in fields.items("aliases", "alias") if not re.search(r"[a-z]/|^/", alias)])

@@ -45,6 +45,8 @@ _CITATION = re.compile(
     rf"[.,;)\]>*_\"”] +[(\[]?(?:Retrieved|Accessed|[Aa]bgerufen am|[Cc]onsulté le|Consultado el|Дата обращения)"
     rf"(?: on)?:? {_DAY}|\bArchived\b.{{0,200}} from \[?the original\b"
 )
+_ANY_YEAR = re.compile(r"\d\d{3}")
+"""Every _DAY has one, and it is far quicker to look for."""
 _ENTRY = re.compile(rf"[>\s]*(?:{LIST_MARKER}|\\?\[\^?\w{{1,20}}\\?\]:?|\.\. [\[_]|[\^↑])")
 _BACK_LINK = re.compile(rf"[>\s]*(?:{LIST_MARKER})?[*\[]*(?:[\^↑][*\] ]|Jump up)")
 _PUBLISHED = re.compile(r"(?i)\b(?:ISBN|ISSN|PMID|arXiv|doi)\b\W.{0,80}?\d{4}|\b\d+ ?\(\d+\): ?\d+|\bpp\. ?\d+")
@@ -64,9 +66,10 @@ REPORTED = Table[tuple[PageRef, list[Statement]]]("reported")  # a declaration's
 
 def is_reference(text: str, place: str) -> bool:
     """Whether a passage is a reference or navigation. Its heading, `place`, does not decide alone."""
-    rest, links = _LINK.subn(" ", text)
+    rest, links = _LINK.subn(" ", text) if "[" in text or "://" in text else (text, 0)
     is_entry = bool(_ENTRY.match(text))
-    if len(rest) < _ENTRY_CHARS * len(_CITATION.findall(text)) or _BACK_LINK.match(text):
+    citations = _CITATION.findall(text) if "Archived" in text or _ANY_YEAR.search(text) else ()
+    if len(rest) < _ENTRY_CHARS * len(citations) or _BACK_LINK.match(text):
         return True
     is_authored = bool(_AUTHOR.match(_ENTRY.sub("", text, 1).lstrip()) and _YEAR.search(rest))
     if any(map(_HEADING.fullmatch, re.split(" [>›] ", place))):
