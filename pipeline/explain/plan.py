@@ -2,9 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, cast
 
 from pipeline.backends import is_offline
@@ -52,9 +52,9 @@ class Wiki(View):
         self.areas = by_key(node, _AREA)
         """Each source's area, keyed by source path."""
         self.ties = self.by_claim("ties")
-        self.wholes = Lookup[Subject, Subject](
-            lambda part: w if (w := self.whole_of(part)) and w in self.pages else None
-        )
+        whole_of, pages = partial(_whole_of, node, self.topic), self.pages
+        self.whole_of = whole_of
+        self.wholes: Lookup[Subject, Subject] = Lookup(lambda part: w if (w := whole_of(part)) and w in pages else None)
         """Maps a minor part to the whole on whose page it is covered."""
 
     @cached_property
@@ -74,11 +74,6 @@ class Wiki(View):
     def subject(self, id_: str) -> Subject:
         return cast("Subject", self.topic(id_))
 
-    def whole_of(self, part: Subject) -> Subject | None:
-        """The subject that `part` belongs to, whether or not that has a page."""
-        whole = self.node.get(_WHOLE, part.id)
-        return self.subject(whole) if whole and not self.node.has(_WHOLE, whole) else None
-
     def parts_of(self, whole: Subject) -> list[Subject]:
         return [] if self.node.has(_WHOLE, whole.id) else [*map(self.subject, sorted(self.node.rows(_PARTS, whole.id)))]
 
@@ -94,6 +89,12 @@ class Wiki(View):
     def area_of(self, claims: Iterable[Claim]) -> str:
         areas = Counter(filter(None, (self.areas.get(claim.source) for claim in claims)))
         return min(areas, key=lambda area: (-areas[area], area), default="")
+
+
+def _whole_of(node: Node, topic: Callable[[str], Topic], part: Subject) -> Subject | None:
+    """The subject that `part` belongs to, whether or not that has a page."""
+    whole = node.get(_WHOLE, part.id)
+    return cast("Subject", topic(whole)) if whole and not node.has(_WHOLE, whole) else None
 
 
 def view_of(node: Node, *, topics: Sequence[str] | None = None) -> View:

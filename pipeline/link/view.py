@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Any, TypeVar, cast
 
 from pipeline.core.data_model import Claim, Mention
@@ -81,49 +81,56 @@ class StoredTopic(Topic):
 
 
 class _Topics(TopicMap):
-    def __init__(self, view: "View") -> None:
+    def __init__(self, node: Node, topic: Callable[[str], Topic], ids: Sequence[str] | None) -> None:
         def find(mention: Mention) -> Topic | None:
-            return None if (id_ := view.node.get(tables.TOPIC_OF, mention_key(mention))) is None else view.topic(id_)
+            return None if (id_ := node.get(tables.TOPIC_OF, mention_key(mention))) is None else topic(id_)
 
-        vars(self).update(by_mention=Lookup(find), _of={}, _view=view)
+        def every() -> list[Topic]:
+            return [*map(topic, node.keys(tables.COUNTS) if ids is None else ids)]
+
+        vars(self).update(by_mention=Lookup(find), _of={}, _every=every)
 
     def __getattr__(self, name: str) -> list[Topic]:
         """Supply the `topics` attribute lazily."""
-        return [*map(vars(self)["_view"].topic, vars(self)["_view"].topic_ids())]
+        return cast("list[Topic]", vars(self)["_every"]())
 
 
 class View(Linked):
-    """`Linked`, backed by the store. `topics` and `sources` limit what is iterated, but not what can be looked up."""
+    """`Linked`, backed by the store. `topics` and `sources` limit what is iterated, but not what can be looked up.
+
+    Its lookups do not refer back to it, so that all which a node has loaded is freed without the garbage collector.
+    """
 
     topic_type = StoredTopic
 
     def __init__(
         self, node: Node, *, topics: Sequence[str] | None = None, sources: Sequence[str] | None = None
     ) -> None:
-        self.node, self._topic_ids = node, topics
-        self._known: dict[str, Topic] = {}
-        self.source_pages = by_key(node, tables.SOURCE_PAGES.names)
-        self.statuses = by_key(node, tables.STATUS)
-        self.topics, self.connections = _Topics(self), []
+        def source(path: str) -> Any:
+            return (found, source_pages[path]) if (found := node.get(tables.HINTED, path)) else None
+
+        def by_topic(table: Table[V]) -> Lookup[Topic, V]:
+            return Lookup(lambda topic: node.get(table, topic.id), lambda: topic_map.topics)
+
+        self.node, self.connections = node, []
+        self.topic: Callable[[str], Topic] = Lookup(partial(self.topic_type, node)).get
+        self.topics = topic_map = _Topics(node, self.topic, topics)
+        self.source_pages = source_pages = by_key(node, tables.SOURCE_PAGES.names)
+        self.statuses = statuses = by_key(node, tables.STATUS)
         parts: Any = (
-            Lookup(self._source, lambda: node.keys(tables.HINTED) if sources is None else sources),
-            self._by_topic(tables.TOPIC_PAGES.names),
-            self._by_topic(tables.ARTICLE),
-            self.by_claim("ended_by", lambda: self.statuses),
+            Lookup(source, lambda: node.keys(tables.HINTED) if sources is None else sources),
+            by_topic(tables.TOPIC_PAGES.names),
+            by_topic(tables.ARTICLE),
+            self.by_claim("ended_by", lambda: statuses),
             self.by_claim("conflicts", lambda: node.get(tables.IN_CONFLICT) or ()),
             self.by_claim("is_unjudged"),
         )
         self.sources, self.pages, self.articles, *standing = parts
         self.standing = ClaimStatuses(*standing)
 
-    def topic(self, id_: str) -> Topic:
-        return self._known.get(id_) or self._known.setdefault(id_, self.topic_type(self.node, id_))
-
-    def topic_ids(self) -> Sequence[str]:
-        return self.node.keys(tables.COUNTS) if self._topic_ids is None else self._topic_ids
-
     def by_claim(self, field: str, ids: Callable[[], Iterable[str]] = tuple) -> Lookup[str, Any]:
-        return Lookup(lambda id_: getattr(self.statuses.get(id_), field, None) or None, ids)
+        statuses = self.statuses
+        return Lookup(lambda id_: getattr(statuses.get(id_), field, None) or None, ids)
 
     @cached_property
     def folder(self) -> str:
@@ -133,12 +140,6 @@ class View(Linked):
         """The first path from `stem` that neither the user nor `taken` occupies. For pages without name records."""
         paths = numbered(stem, ".md")
         return next(path for path in paths if path not in taken and not self.node.one(tables.IS_USERS, path))
-
-    def _by_topic(self, table: Table[V]) -> Lookup[Topic, V]:
-        return Lookup(lambda topic: self.node.get(table, topic.id), lambda: self.topics.topics)
-
-    def _source(self, path: str) -> Any:
-        return (source, self.source_pages[path]) if (source := self.node.get(tables.HINTED, path)) else None
 
 
 class NamesAnywhere(dict[Phrase, PageRef | None]):
