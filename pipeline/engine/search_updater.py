@@ -34,6 +34,6 @@ class SearchUpdater:
 
     def _entry(self, path: str) -> catalog.Entry | None:
         def insert(db: Connection, stamp: str) -> None:
-            catalog.entry_of(self._store.node("", path))[1](db, stamp)
+            catalog.insert_entry(self._store.node("", path), db, stamp)
 
         return next(((stamp, insert) for stamp in self._store.rows(catalog.STAMP, path)), None)

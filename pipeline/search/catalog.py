@@ -97,25 +97,30 @@ class _LinkedClaim:
 
 def source_entries(sources: Mapping[str, Source], marks: Mapping[str, str], linked: Linked) -> dict[str, Entry]:
     """The index entry of each source. `marks` has a value per source that changes whenever its text does."""
-    standing = linked.standing
-
-    def file(claim: Claim) -> _LinkedClaim:
-        ended_by = standing.ended_by[claim.id].id if claim.id in standing.ended_by else ""
-        topics = ((min(t.keys), linked.pages[t].path if t in linked.pages else "") for t in linked.topics.of(claim))
-        return _LinkedClaim(claim, tuple(topics), ended_by, claim_status(claim, standing))
-
-    def insert(path: str, db: sqlite3.Connection, stamp: str) -> None:
-        summarized, named = linked.sources[path]
-        source, claims = as_steered(sources[path], summarized)
-        filed = [*map(file, claims), *(_LinkedClaim(claim, (), *how) for claim, *how in set_aside(summarized))]
-        _insert(source, named.path, filed, db, stamp, UNRELIABLE * (summarized.trust == UNRELIABLE))
 
     def stamp(path: str) -> str:
         summarized, named = linked.sources[path]
         steering = summarized.trust, summarized.card.date, set_aside(summarized)
-        return digest_texts(marks[path], named.path, repr([*map(file, summarized.claims), steering]))
+        claims = [_linked(claim, linked) for claim in summarized.claims]
+        return digest_texts(marks[path], named.path, repr([claims, steering]))
 
-    return {path: (stamp(path), partial(insert, path)) for path in linked.sources}
+    return {path: (stamp(path), partial(_insert_source, path, sources, linked)) for path in linked.sources}
+
+
+def _linked(claim: Claim, linked: Linked) -> _LinkedClaim:
+    ended_by = linked.standing.ended_by.get(claim.id)
+    topics = ((min(t.keys), page.path if (page := linked.pages.get(t)) else "") for t in linked.topics.of(claim))
+    return _LinkedClaim(claim, tuple(topics), ended_by.id if ended_by else "", claim_status(claim, linked.standing))
+
+
+def _insert_source(
+    path: str, sources: Mapping[str, Source], linked: Linked, db: sqlite3.Connection, stamp: str
+) -> None:
+    summarized, named = linked.sources[path]
+    source, claims = as_steered(sources[path], summarized)
+    filed = [_linked(claim, linked) for claim in claims]
+    filed += (_LinkedClaim(claim, (), *how) for claim, *how in set_aside(summarized))
+    _insert(source, named.path, filed, db, stamp, UNRELIABLE * (summarized.trust == UNRELIABLE))
 
 
 def answer_entries(answers: Sequence[LiveAnswer]) -> dict[str, Entry]:
@@ -159,6 +164,14 @@ def entry_of(node: Node) -> Entry:
         return answer_entries([answer])[node.key]
     marks = by_key(node, tables.SOURCE_MARK)
     return source_entries(by_key(node, tables.SOURCE), marks, View(node, sources=[node.key]))[node.key]
+
+
+def insert_entry(node: Node, db: sqlite3.Connection, stamp: str) -> None:
+    """Insert the entry of a node's key. A source's stamp, which is slow to work out, is not worked out again."""
+    if node.has(tables.HINTED, node.key):
+        _insert_source(node.key, by_key(node, tables.SOURCE), View(node), db, stamp)
+    else:
+        entry_of(node)[1](db, stamp)
 
 
 @dataclass(frozen=True)
