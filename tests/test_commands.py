@@ -49,6 +49,13 @@ def test_the_summary_goes_to_standard_output_and_progress_in_plain_lines_to_stan
     assert "summarize: 6 claims calls\n" in result.err and "\x1b" not in result.err
 
 
+@pytest.mark.parametrize("arguments", [["lint"], ["why", "wiki/overview.md"], ["search", "the"], ["build"]])
+def test_output_that_nobody_reads_ends_a_command_quietly(built, arguments):
+    with built.start(*arguments) as process:
+        process.stdout.close()
+        assert "pipe" not in process.stderr.read().lower() and process.wait() in (0, 1)
+
+
 def test_on_a_terminal_progress_is_a_bar(filled, monkeypatch, capsys):
     from pipeline.cli import main
 

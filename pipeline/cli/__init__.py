@@ -36,12 +36,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
     gc.set_threshold(20_000, 100, 10)
     atexit.register(gc.freeze)  # skip the collection at exit too
     options = command_module("build").plain_options() if list(arguments) == ["build"] else _parse(arguments)
+    code = 1
     try:
         if options.vault_name is not None:
             from pipeline.vault.registry import vault_named
 
             options.vault = vault_named(options.vault_name).root
-        code: int = options.run(options)
+        code = options.run(options)
+        print(end="", flush=True)
+    except BrokenPipeError:  # its reader, such as `head`, has seen enough
+        sys.stdout = None  # or Python would try again as it exits, and exit 120
     except (BuildError, OSError) as error:
         code = getattr(error, "exit_code", 1)
         say(describe(error) if code == WAITING else f"error: {describe(error)}")
