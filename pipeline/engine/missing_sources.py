@@ -24,7 +24,7 @@ def vanished(vault: Vault, settings: Settings, present: Collection[str]) -> dict
         lost, left = (sum(path.startswith(f"{root}/") for path in paths) for paths in (absent, present))
         return not left and (lost > 1 or not (vault.root / root).is_dir())
 
-    empty = [*filter(is_emptied, roots)]
+    empty = [*filter(is_emptied, roots)] if absent else []
     found = {path: _accident(vault, path, empty) for path in absent}
     return {path: what for path, what in found.items() if what}
 
