@@ -49,11 +49,20 @@ def test_the_summary_goes_to_standard_output_and_progress_in_plain_lines_to_stan
     assert "summarize: 6 claims calls\n" in result.err and "\x1b" not in result.err
 
 
-@pytest.mark.parametrize("arguments", [["lint"], ["why", "wiki/overview.md"], ["search", "the"], ["build"]])
+@pytest.mark.skipif(sys.platform == "win32", reason="a closed pipe is another error there")
+@pytest.mark.parametrize("arguments", [["lint"], ["search", "the"], ["build"], ["--help"]])
 def test_output_that_nobody_reads_ends_a_command_quietly(built, arguments):
     with built.start(*arguments) as process:
         process.stdout.close()
         assert "pipe" not in process.stderr.read().lower() and process.wait() in (0, 1)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="a closed pipe is another error there")
+def test_a_build_whose_progress_nobody_reads_exits_1_and_the_next_goes_on(filled):
+    with filled.start("build") as process:
+        process.stderr.close()
+        assert process.wait() == 1
+    assert filled.build()["pages"] and not filled.lint()["errors"]
 
 
 def test_on_a_terminal_progress_is_a_bar(filled, monkeypatch, capsys):

@@ -5,6 +5,7 @@ import gc
 import io
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 from keyword import iskeyword
 from pathlib import Path
@@ -30,22 +31,39 @@ def main(arguments: Sequence[str] | None = None) -> int:
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
     if hook.ran_directly(arguments):
         return 0
+    try:
+        return _run(arguments)
+    except BrokenPipeError:  # a reader such as `head` has seen enough
+        return 1
+    finally:
+        _drop_closed_pipes()
+
+
+def _drop_closed_pipes() -> None:
+    """Or Python would try them again as it exits, complain, and exit 120."""
+    for name in ("stdout", "stderr"):
+        with suppress(OSError):  # any other fault is reported at exit
+            try:
+                print(end="", file=getattr(sys, name), flush=True)
+            except BrokenPipeError:
+                setattr(sys, name, None)
+
+
+def _run(arguments: Sequence[str]) -> int:
     from pipeline.commands.options import say
 
     # A build keeps nearly all it allocates; at the default thresholds garbage collection takes a fifth of its time.
     gc.set_threshold(20_000, 100, 10)
     atexit.register(gc.freeze)  # skip the collection at exit too
     options = command_module("build").plain_options() if list(arguments) == ["build"] else _parse(arguments)
-    code = 1
     try:
         if options.vault_name is not None:
             from pipeline.vault.registry import vault_named
 
             options.vault = vault_named(options.vault_name).root
-        code = options.run(options)
-        print(end="", flush=True)
-    except BrokenPipeError:  # its reader, such as `head`, has seen enough
-        sys.stdout = None  # or Python would try again as it exits, and exit 120
+        code: int = options.run(options)
+    except BrokenPipeError:
+        raise
     except (BuildError, OSError) as error:
         code = getattr(error, "exit_code", 1)
         say(describe(error) if code == WAITING else f"error: {describe(error)}")
