@@ -25,7 +25,7 @@ from tests import corpus
 from tests.driver import REPOSITORY, Vault
 from tests.fake_server import FakeServer
 
-JOBS, RUNS, EDITS, NO_OPS = 16, 7, 11, 51
+JOBS, RUNS, EDITS, ISOLATED_EDITS, NO_OPS = 16, 7, 11, 31, 51
 WIKIMAKE = [sys.executable, "-m", "pipeline"]
 BUILD = [*WIKIMAKE, "build", "--json", "--jobs", str(JOBS)]
 ALONE, OWN_TOPICS = "raw/alone.md", ["Xylophone", "Quagga"]
@@ -123,7 +123,7 @@ def isolated_edits(vaults):
         run(BUILD, vault.root)  # it hashes the files that were just written, so it is no plain no-op
         return cpu - run(BUILD, vault.root).cpu
 
-    sentences = [corpus.sentence(Random(turn), OWN_TOPICS) for turn in range(EDITS)]
+    sentences = [corpus.sentence(Random(turn), OWN_TOPICS) for turn in range(ISOLATED_EDITS)]
     return map(median, zip(*([beyond_no_op(vault, each) for vault in vaults] for each in sentences), strict=True))
 
 

@@ -1,8 +1,7 @@
 """Lay out the timeline and disagreements pages, splitting them into sub-pages when they are long."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache
-from itertools import groupby
+from itertools import chain, groupby
 from operator import itemgetter
 from typing import Any, TypeVar
 
@@ -139,12 +138,16 @@ def _paged(
 ) -> list[tuple[PageRef, Sequence[T]]]:
     """Split `items`, which come oldest first, into pages. If there are several, the main page lists them."""
 
-    @cache  # most neighbours share a date
-    def rank(a: str, b: str) -> Rank:
+    def rank(before: T, after: T) -> Rank:
+        a, b = when(before), when(after)
         return (a[:4] != b[:4]) + (a[:7] != b[:7]) + (a[:10] != b[:10]), digest_texts(b)
 
-    named = guide_page(node, kind.capitalize())
-    runs = cut_into_runs(items, size, lambda before, after: rank(when(before), when(after)), _PROSE_CHARS)
+    # Cutting between days first gives the same pages, and ranks far fewer gaps.
+    named, days = guide_page(node, kind.capitalize()), [[*day] for _, day in groupby(items, when)]
+    stretches = cut_into_runs(
+        days, lambda day: sum(map(size, day)), lambda a, b: rank(a[-1], b[0]), _PROSE_CHARS, are_groups=True
+    )
+    runs = [run for stretch in stretches for run in cut_into_runs([*chain(*stretch)], size, rank, _PROSE_CHARS)]
     if len(runs) < 2:
         return [(named, items)]
     pages: dict[str, tuple[PageRef, Sequence[T]]] = {}
