@@ -56,8 +56,7 @@ def redact(text: str) -> str:
     for signs, rule in _RULES:
         if any(map(text.__contains__, signs)):
             text = re.sub(rule, _blank, text)
-    # A reply of notes has a field named "key" in each claim.
-    if not any(map(text.casefold().replace('"key"', "").__contains__, _ASSIGNED)):
+    if not any(map(text.casefold().__contains__, _ASSIGNED)):
         return text
     return _ASSIGNMENT.sub(lambda found: _blank(found) if _is_literal(found) else found[0], text)
 

@@ -4,7 +4,7 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache, cached_property, lru_cache, partial
+from functools import cached_property, lru_cache
 from itertools import chain, groupby, islice, starmap
 from operator import attrgetter, itemgetter
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -364,14 +364,9 @@ def _slots(values: Collection[Any]) -> str:
     return f"({','.join('?' * len(values))})"
 
 
-@cache
-def _hasher() -> Any:
-    from hashlib import blake2b  # a build with nothing to do hashes nothing
-
-    return partial(blake2b, digest_size=7)
-
-
 @lru_cache(maxsize=1 << 14)
 def _mark(how: str, name: str, key: str) -> str:
     """A hash of one read. A collision leaves a node stale for the next build, and 32 bits collide in a large vault."""
-    return str(_hasher()(f"{how}{name}\0{key}".encode(errors="surrogatepass")).hexdigest())
+    from hashlib import blake2b  # a build with nothing to do hashes nothing
+
+    return blake2b(f"{how}{name}\0{key}".encode(errors="surrogatepass"), digest_size=7).hexdigest()
