@@ -5,6 +5,7 @@ import sys
 import time
 import zlib
 from functools import cache
+from itertools import product
 from random import Random
 
 import pytest
@@ -115,10 +116,25 @@ def test_lint_finds_a_quote_that_has_entities_in_code(vault):
 
 def test_the_reads_of_a_large_vault_are_told_apart():
     """With a hash of 32 bits for each, about ten of these would collide."""
-    node, random = Store(database.scratch(in_memory=True)).node("reader", ""), Random(0)
-    for _ in range(300_000):
-        node.depend(nodes.FILE, f"raw/{random.random()}.md")
-    assert len(node.marks) == 300_001  # and one for the table
+    random = Random(0)
+    assert len(set(nodes._marks(("v", "file", f"raw/{random.random()}.md") for _ in range(300_000)))) == 300_000
+
+
+@pytest.mark.parametrize("most_bytes", [300, 1_000_000])
+def test_the_cache_of_rows_never_gives_what_has_changed(monkeypatch, most_bytes):
+    """Most keys are missing, so the cache comes to list a table's keys, and has to notice one that is added later."""
+    monkeypatch.setattr("pipeline.store.row_cache._MOST_BYTES", most_bytes)
+    store, random = Store(database.scratch(in_memory=True)), Random(0)
+    tables, held = [Table("a"), Table("b")], {}
+    for turn in range(40):
+        table, key = random.choice(tables), str(random.randrange(5))
+        held[table, key] = [turn] * random.randrange(3)
+        with store.step("writer", table.name + key) as node:
+            for value in held[table, key]:
+                node.add(table, key, value)
+        for table, key in product(tables, map(str, range(100))):
+            assert store.has(table, key) == bool(held.get((table, key)))
+            assert store.rows(table, key) == held.get((table, key), [])
 
 
 @pytest.mark.parametrize("before", ["", "a", "ab", "abc"])
@@ -147,7 +163,7 @@ def test_a_wiki_with_more_claims_than_memory_holds_is_the_same(filled, monkeypat
     pages = filled.pages()
     monkeypatch.setattr("pipeline.store.values._MOST_CLAIMS", 5)
     monkeypatch.setattr("pipeline.store.values._DROPPED_AT_ONCE", 2)
-    monkeypatch.setattr("pipeline.store.nodes._MOST_CACHED_BYTES", 2_000)
+    monkeypatch.setattr("pipeline.store.row_cache._MOST_BYTES", 2_000)
     database.discard(Vault(filled.root))
     assert filled.build("--frozen")["claims"] > 20 and filled.pages() == pages
 

@@ -22,6 +22,7 @@ _TABLES = {
     "row": "TABLE row (name TEXT, key BLOB, node INTEGER, value BLOB, UNIQUE (name, key, node))",
     # What a node has read is a text of short hashes. A full-text index leads from one back to its readers.
     "reads": "VIRTUAL TABLE reads USING fts5(marks, detail=none, columnsize=0, tokenize=ascii)",
+    "way": "TABLE way (how TEXT, name TEXT)",
 }
 _INDEXES = ("stale ON node (query) WHERE why IS NOT NULL", "owned ON row (node)")
 _WAIT_SECONDS = 600

@@ -4,12 +4,13 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property, lru_cache
-from itertools import chain, groupby, islice, starmap
+from functools import cached_property, partial
+from itertools import chain, groupby, islice
 from operator import attrgetter, itemgetter
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from pipeline.store.queries import Table
+from pipeline.store.row_cache import RowCache
 
 if TYPE_CHECKING:
     from pipeline.store.values import Values
@@ -18,18 +19,17 @@ V = TypeVar("V")
 FILE = Table[None]("file")
 """A table without rows. A node depends on a path in it, and runs again when that file changes."""
 _CLAIMS = "claim"
-_MOST_CACHED_BYTES, _BYTES_A_KEY = 8_000_000, 100
-"""The bound on cached rows, counted as they are stored. Loaded, they take some ten times as much."""
-_MOST_PRESENT = 50_000
 SAVED_AT_ONCE = 100
 """The nodes that share one statement, since a statement takes longer than a small node does."""
 _ON_DEMAND = "lint"
 """Queries whose names start with this run only on demand. Their stale rows are deleted."""
-_VALUE, _PRESENCE, _WHOLE, _KEYS, _ANY = "v", "p", "w", "k", "a"
-"""What was read of a table: a key's values, whether it has any, all rows, all keys, or anything at all."""
+_VALUE, _PRESENCE, _WHOLE, _KEYS = "v", "p", "w", "k"
+"""The ways of reading a table: a key's values, whether it has any, all rows, or all keys."""
+_Read = tuple[str, str, str]
+"""The way, the table's name and the key."""
 _Place = tuple[str, str]
 """A table's name and a key."""
-_way_of, _table_of = itemgetter(0, 1), itemgetter(1)
+_way_of = itemgetter(0, 1)
 
 
 class Store:
@@ -40,13 +40,10 @@ class Store:
         self._watchers: dict[str, list[str]] = defaultdict(list)
         self._followed: dict[str, set[str]] = {}
         self._inputs: dict[str, Callable[[str], Any]] = {}
-        self._cached: dict[tuple[str, str], list[Any]] = {}
-        self._cached_bytes = 0
-        self._present: dict[tuple[str, str], bool] = {}
-        self._changes: dict[tuple[str, str, str], str] = {}
+        self._cache = RowCache(partial(_keys, db))
+        self._changes: dict[_Read, str] = {}
         self._reads: dict[int, str] = {}
         self._read_tables: set[str] = set()
-        self._ways: dict[str, set[str]] = {}
 
     def watch(self, query: str, tables: Iterable[Table[Any]]) -> None:
         """Give the query a node for each key of these tables."""
@@ -117,27 +114,30 @@ class Store:
 
     def rows(self, table: Table[V], key: str = "") -> list[V]:
         """Unlike a node's reads, those of the store itself are not recorded."""
-        if (found := self._cached.get((table.name, key))) is None:
-            sql = "SELECT value FROM row WHERE name = ? AND key = ?"
-            data = sorted([data for (data,) in self.db.execute(sql, (table.name, to_bytes(key)))])
-            found = [*chain.from_iterable(self.values.load_all(data))] if data else []
-            if not found and table.name in self._inputs:
-                found = [self._inputs[table.name](key)]
-                self._insert_input(table.name, key, found)
-            self._cached_bytes += _BYTES_A_KEY + sum(map(len, data))
-            if self._cached_bytes > _MOST_CACHED_BYTES:
-                self._cached, self._cached_bytes = {}, 0
-            self._cached[table.name, key] = found
+        name, cache = table.name, self._cache
+        if (found := cache.rows[name].get(key)) is not None:
+            return found
+        if name in cache.keys and key not in cache.keys[name] and name not in self._inputs:
+            return []
+        sql = "SELECT value FROM row WHERE name = ? AND key = ?"
+        if data := sorted([data for (data,) in self.db.execute(sql, (name, to_bytes(key)))]):
+            found = [*chain.from_iterable(self.values.load_all(data))]
+        elif name in self._inputs:
+            self._insert_input(name, key, found := [self._inputs[name](key)])
+        else:
+            found = []
+            cache.note_missing(name)
+        cache.keep(name, key, found, sum(map(len, data)))
         return found
 
     def has(self, table: Table[Any], key: str = "") -> bool:
-        if (found := self._cached.get((table.name, key))) is not None:
+        if (keys := self._cache.keys.get(table.name)) is not None:
+            return key in keys
+        if (found := self._cache.rows[table.name].get(key)) is not None:
             return bool(found)
-        if (found_any := self._present.get((table.name, key))) is None:
-            if len(self._present) >= _MOST_PRESENT:
-                self._present.clear()
-            found_any = self._present[table.name, key] = self._count(table.name, to_bytes(key), most=1) > 0
-        return found_any
+        if not (is_there := self._count(table.name, to_bytes(key), most=1) > 0):
+            self._cache.note_missing(table.name)
+        return is_there
 
     def present(self, table: Table[Any], keys: Collection[str]) -> set[str]:
         """Those of a few keys that have a row."""
@@ -151,8 +151,7 @@ class Store:
         return ((to_text(key), value) for (key, _), values in loaded for value in values)
 
     def keys(self, table: Table[Any]) -> list[str]:
-        sql = "SELECT DISTINCT key FROM row WHERE name = ? ORDER BY key"
-        return [to_text(key) for (key,) in self.db.execute(sql, [table.name])]
+        return _keys(self.db, table.name)
 
     def count(self, table: Table[Any]) -> int:
         """The number of a table's keys."""
@@ -168,10 +167,10 @@ class Store:
         """Mark what the changes since the last flush have made stale."""
         self._write_reads()
         changes, self._changes = self._changes, {}
-        self._ways.clear()
+        self._cache.next_query()
         watched: dict[str, dict[str, str]] = defaultdict(dict)
         for (how, name, key), why in changes.items():
-            if how in self._ways_read(name):
+            if how in self._ways[name]:
                 self.db.executemany(
                     "UPDATE node SET why = ? WHERE id = ? AND (why IS NULL OR why = x'')",
                     [(to_bytes(why), node) for node in self._readers(how, name, key)],
@@ -224,8 +223,7 @@ class Store:
                 kept.append((to_bytes(node.why) if node.is_provisional else None, number))
             else:
                 dropped.append((number,))
-            self._read_tables.update(map(_table_of, node.reads))
-            self._reads[number] = " ".join(sorted(node.marks))
+            self._reads[number] = " ".join(sorted(_marks(node.reads)))
             old, new = stored.get(name, {}), self._rows_of(node)
             for place in old.keys() - new.keys():
                 gone.append((place[0], to_bytes(place[1]), number))
@@ -237,7 +235,8 @@ class Store:
         db.executemany("UPDATE node SET why = ? WHERE id = ?", kept)
         db.executemany("DELETE FROM node WHERE id = ?", dropped)
         db.executemany("DELETE FROM row WHERE name = ? AND key = ? AND node = ?", gone)
-        db.executemany("REPLACE INTO row VALUES (?, ?, ?, ?)", rows)
+        db.executemany("REPLACE INTO row VALUES (?, ?, ?, ?)", sorted(rows))  # so that a table's rows lie together
+        self._note_ways({way for node in nodes.values() for way in map(_way_of, node.reads)})
         for place, (why, gained) in changes.items():
             if place[0] != _CLAIMS:
                 self._note_change(place, why, gained)
@@ -255,11 +254,10 @@ class Store:
         name, key = place
         # A query that adds to a table after another has read it would leave that one stale until the next build.
         assert name not in self._read_tables or name.startswith(_ON_DEMAND), f"`{name}` is written after it is read"
-        self._cached.pop(place, None)
-        self._present.pop(place, None)
+        self._cache.note_change(name, key)
         if name in self._followed:
             self._followed[name].add(key)
-        ways = self._ways_read(name)
+        ways = self._ways[name]
         if _VALUE in ways or name in self._watchers:
             self._changes.setdefault((_VALUE, name, key), why)
         if _WHOLE in ways:
@@ -270,7 +268,7 @@ class Store:
             self._changes.setdefault((_PRESENCE, name, key), why)
 
     def _insert_input(self, name: str, key: str, values: Sequence[Any]) -> None:
-        self._present.pop((name, key), None)
+        self._cache.note_change(name, key)
         number = self.db.execute("INSERT INTO node (query, key) VALUES (?, ?)", (name, to_bytes(key))).lastrowid
         self.db.execute(
             "INSERT INTO row VALUES (?, ?, ?, ?)", (name, to_bytes(key), number, self.values.dump(values, {}))
@@ -285,16 +283,24 @@ class Store:
         self.db.executemany("DELETE FROM reads WHERE rowid = ?", [(node,) for node, _ in reads if node in old])
         self.db.executemany("INSERT INTO reads (rowid, marks) VALUES (?, ?)", [each for each in reads if each[1]])
 
-    def _ways_read(self, name: str) -> set[str]:
-        """The ways in which any node has read a table."""
-        if (ways := self._ways.get(name)) is None:
-            found = (how for how in (_VALUE, _PRESENCE, _WHOLE, _KEYS) if self._readers(_ANY, name, how, most=1))
-            ways = self._ways[name] = set(found)
+    @cached_property
+    def _ways(self) -> dict[str, set[str]]:
+        """The ways in which each table has ever been read. A change needs no readers looked up for the others."""
+        ways = defaultdict(set)
+        for how, name in self.db.execute("SELECT how, name FROM way"):
+            ways[name].add(how)
         return ways
+
+    def _note_ways(self, ways: Iterable[tuple[str, str]]) -> None:
+        for how, name in ways:
+            self._read_tables.add(name)
+            if how not in self._ways[name]:
+                self._ways[name].add(how)
+                self.db.execute("INSERT INTO way VALUES (?, ?)", (how, name))
 
     def _readers(self, how: str, name: str, key: str, most: int = -1) -> list[int]:
         sql = "SELECT rowid FROM reads WHERE reads MATCH ? LIMIT ?"
-        return [node for (node,) in self.db.execute(sql, (_mark(how, name, key), most))]
+        return [node for (node,) in self.db.execute(sql, (*_marks([(how, name, key)]), most))]
 
     def _count(self, name: str, key: bytes, most: int) -> int:
         return len(
@@ -310,8 +316,7 @@ class Recorder:
         self.is_provisional = False
         """Whether the node rests on a failed call, or on something not yet saved, and so must run again."""
         self.added: dict[tuple[str, str], list[Any]] = defaultdict(list)
-        self.reads: set[tuple[str, str, str]] = set()
-        """How it read, which table and which key."""
+        self.reads: set[_Read] = set()
 
     def rows(self, table: Table[V], key: str = "") -> list[V]:
         self.reads.add((_VALUE, table.name, key))
@@ -344,29 +349,28 @@ class Recorder:
     def depend(self, table: Table[Any], key: str = "", how: str = _VALUE) -> None:
         self.reads.add((how, table.name, key))
 
-    @property
-    def marks(self) -> set[str]:
-        """The hashes of its reads, and of each way in which it read a table."""
-        ways = [(_ANY, name, how) for how, name in set(map(_way_of, self.reads))]
-        return set(starmap(_mark, (*self.reads, *ways)))
-
 
 def to_bytes(text: str) -> bytes:
     """Encode a key, which may be a file name that is not valid Unicode."""
-    return text.encode(errors="surrogatepass")
+    return text.encode("utf-8", "surrogatepass")
 
 
 def to_text(data: bytes) -> str:
-    return data.decode(errors="surrogatepass")
+    return data.decode("utf-8", "surrogatepass")
 
 
 def _slots(values: Collection[Any]) -> str:
     return f"({','.join('?' * len(values))})"
 
 
-@lru_cache(maxsize=1 << 14)
-def _mark(how: str, name: str, key: str) -> str:
-    """A hash of one read. A collision leaves a node stale for the next build, and 32 bits collide in a large vault."""
-    from hashlib import blake2b  # a build with nothing to do hashes nothing
+def _keys(db: sqlite3.Connection, name: str, most: int = -1) -> list[str]:
+    sql = "SELECT DISTINCT key FROM row WHERE name = ? ORDER BY key LIMIT ?"
+    return [to_text(key) for (key,) in db.execute(sql, (name, most))]
 
-    return blake2b(f"{how}{name}\0{key}".encode(errors="surrogatepass"), digest_size=7).hexdigest()
+
+def _marks(reads: Iterable[_Read]) -> list[str]:
+    """A hash of each read. A collision leaves a node stale for the next build, and 32 bits collide in a large vault."""
+    import hashlib  # a build with nothing to do hashes nothing
+
+    texts = [f"{how}{name}\0{key}".encode("utf-8", "surrogatepass") for how, name, key in reads]
+    return [hashlib.blake2s(text).hexdigest()[:14] for text in texts]

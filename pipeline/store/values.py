@@ -17,6 +17,8 @@ from pipeline.core.data_model import Card, Claim, Faults, Header, Mention, Secti
 from pipeline.store.database import Damaged
 
 _COMPRESSED_BYTES = 1_000
+_WINDOW_BITS = 12
+"""Setting up the default window takes longer than compressing a page does."""
 _MOST_CLAIMS, _DROPPED_AT_ONCE = 80_000, 10_000
 _fields_of_claim = attrgetter(*Claim.__slots__)
 _SHARED_FIELDS = [
@@ -126,7 +128,7 @@ def _dumper(reducers: dict[type, Any]) -> Callable[[object], bytes]:
         stream.truncate()
         pickler.dump(value)
         body = stream.getvalue()
-        body = zlib.compress(body, 1) if len(body) > _COMPRESSED_BYTES else body
+        body = zlib.compress(body, 1, _WINDOW_BITS) if len(body) > _COMPRESSED_BYTES else body
         return zlib.crc32(body).to_bytes(4) + body
 
     return dump

@@ -1,0 +1,50 @@
+"""Keep loaded rows in memory, within a bound. It imports nothing slow."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any
+
+_MOST_BYTES, _BYTES_A_KEY = 16_000_000, 50
+"""The bound, counted as the rows are stored. Loaded, they take some ten times as much."""
+_FEWEST_MISSES, _KEYS_A_MISS, _MOST_KEYS = 64, 8, 100_000
+"""A table's keys are listed once looking for missing ones has taken about as long as listing would."""
+
+
+class RowCache:
+    def __init__(self, list_keys: Callable[[str, int], list[str]]) -> None:
+        """`list_keys` gives the first so many keys of a table."""
+        self.rows: dict[str, dict[str, list[Any]]] = defaultdict(dict)
+        self.keys: dict[str, set[str]] = {}
+        """All the keys of those tables that are often asked for one which they lack."""
+        self._list_keys = list_keys
+        self._bytes: dict[str, int] = defaultdict(int)
+        self._all_bytes = 0
+        self._misses: dict[str, int] = defaultdict(int)
+        self._in_use: set[str] = set()
+
+    def keep(self, table: str, key: str, rows: list[Any], stored_bytes: int) -> None:
+        """When the cache is full, the largest table goes, but those that the running query has loaded go last."""
+        self._in_use.add(table)
+        self.rows[table][key] = rows
+        self._bytes[table] += _BYTES_A_KEY + stored_bytes
+        self._all_bytes += _BYTES_A_KEY + stored_bytes
+        while self._all_bytes > _MOST_BYTES:
+            dropped = max(self._bytes, key=lambda name: (name not in self._in_use, self._bytes[name]))
+            self._all_bytes -= self._bytes.pop(dropped)
+            del self.rows[dropped]
+
+    def note_missing(self, table: str) -> None:
+        """Count a look for a key that the table lacks. Listing its keys is tried whenever the count has doubled."""
+        misses = self._misses[table] = self._misses[table] + 1
+        most = misses * _KEYS_A_MISS
+        is_due = misses >= _FEWEST_MISSES and misses.bit_count() == 1 and most <= _MOST_KEYS
+        if is_due and len(keys := self._list_keys(table, most)) < most:
+            self.keys[table] = set(keys)
+
+    def note_change(self, table: str, key: str) -> None:
+        self.rows[table].pop(key, None)
+        if self._misses.pop(table, 0):
+            self.keys.pop(table, None)
+
+    def next_query(self) -> None:
+        self._in_use.clear()
