@@ -22,9 +22,10 @@ def _secret_line(vault: Vault, path: str) -> int:
     # Undo JSON's escaping of quotes and newlines, which the secret patterns rely on.
     lines = vault.read_bytes(path).decode(errors="replace").split("\n")
     strings = [line.replace('\\"', '"').replace("\\n", "\n").strip().strip(',"') for line in lines]
-    if redact(whole := "\n".join(strings)) == whole:
+    long = {number: text for number, text in enumerate(strings, 1) if len(text) > 12}
+    if redact(whole := "\n".join(long.values())) == whole:
         return 0
-    return next((number for number, text in enumerate(strings, 1) if len(text) > 12 and secret_lines(text)), 0)
+    return next((number for number, text in long.items() if secret_lines(text)), 0)
 
 
 def secrets_in_skipped(vault: Vault, paths: Iterable[str]) -> Iterator[Remark]:

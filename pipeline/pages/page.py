@@ -105,7 +105,7 @@ def path_mark(path: str) -> str:
 
 def body_mark(body: str) -> str:
     """Hash of the body, ignoring white space and line endings, which editors and git change."""
-    return digest_bytes("".join(body.split()).encode(), 10)
+    return digest_bytes("".join(body.replace(" ", "").split()).encode(), 10)  # splitting into words is slow
 
 
 def key_mark(key: object) -> str:

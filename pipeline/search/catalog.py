@@ -46,7 +46,7 @@ _CITATION = re.compile(
     rf"(?: on)?:? {_DAY}|\bArchived\b.{{0,200}} from \[?the original\b"
 )
 _ANY_YEAR = re.compile(r"\d\d{3}")
-"""Every _DAY has one, and it is far quicker to look for."""
+"""Every _DAY and _YEAR has one, and it is far quicker to look for."""
 _ENTRY = re.compile(rf"[>\s]*(?:{LIST_MARKER}|\\?\[\^?\w{{1,20}}\\?\]:?|\.\. [\[_]|[\^↑])")
 _BACK_LINK = re.compile(rf"[>\s]*(?:{LIST_MARKER})?[*\[]*(?:[\^↑][*\] ]|Jump up)")
 _PUBLISHED = re.compile(r"(?i)\b(?:ISBN|ISSN|PMID|arXiv|doi)\b\W.{0,80}?\d{4}|\b\d+ ?\(\d+\): ?\d+|\bpp\. ?\d+")
@@ -68,10 +68,11 @@ def is_reference(text: str, place: str) -> bool:
     """Whether a passage is a reference or navigation. Its heading, `place`, does not decide alone."""
     rest, links = _LINK.subn(" ", text) if "[" in text or "://" in text else (text, 0)
     is_entry = bool(_ENTRY.match(text))
-    citations = _CITATION.findall(text) if "Archived" in text or _ANY_YEAR.search(text) else ()
+    may_have_year = bool(_ANY_YEAR.search(text))
+    citations = _CITATION.findall(text) if may_have_year or "Archived" in text else ()
     if len(rest) < _ENTRY_CHARS * len(citations) or _BACK_LINK.match(text):
         return True
-    is_authored = bool(_AUTHOR.match(_ENTRY.sub("", text, 1).lstrip()) and _YEAR.search(rest))
+    is_authored = may_have_year and bool(_YEAR.search(rest) and _AUTHOR.match(_ENTRY.sub("", text, 1).lstrip()))
     if any(map(_HEADING.fullmatch, re.split(" [>›] ", place))):
         is_sentence = text.rstrip().endswith((".", "。")) and not (links or _YEAR.search(rest))
         is_short = len(rest) < _SHORT_CHARS
@@ -207,7 +208,8 @@ def update_index(
             for path in sorted(paths):
                 [held] = db.execute("SELECT stamp FROM sources WHERE path = ?", [path]).fetchone() or [None]
                 if not (entry := entries.get(path)) or entry[0] != held:
-                    _delete(db, path)
+                    if held is not None:
+                        _delete(db, path)
                     if entry:
                         entry[1](db, entry[0])
             index_file.set_fact(db, "revision", revision.name if revision else "")

@@ -83,7 +83,10 @@ def writing(vault: Vault) -> Iterator[sqlite3.Connection]:
     (vault.root / FOLDER).mkdir(parents=True, exist_ok=True)
     with closing(_connect(vault.root / _FILE)) as db:
         # Removed passages must not stay behind in free pages. Readers are not to wait for a build.
-        db.executescript("PRAGMA secure_delete = ON; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+        db.executescript(
+            "PRAGMA secure_delete = ON; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+            "PRAGMA cache_size = -32000"
+        )
         if _version(db) == 0:
             db.executescript(_TABLES)
         elif _version(db) != _VERSION:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from datetime import date
 
 from pipeline.core.patterns import on_first_use
-from pipeline.core.words import FUNCTION_WORDS
+from pipeline.core.words import FUNCTION_WORDS, ascii_words
 from pipeline.search.forms import stem_by_script
 
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
@@ -14,7 +14,6 @@ _ACCENTS = on_first_use("[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u065f]")
 _MARKS = "\u0900-\u0963\u0966-\u0dff"
 """Indic vowel signs, which are part of a word but are not letters."""
 _TOKEN = on_first_use(rf"(?P<run>[{_UNSPACED}]+)|(?:[^\W_{_UNSPACED}]|[{_MARKS}])+(?:\+\+|#(?!\w))?")
-_PLAIN_TOKEN = on_first_use("[a-z0-9]+")
 _SHARP = on_first_use(r"#(?<=[^\W_]#)")
 _MONTHS = "January February March April May June July August September October November December".split()
 _ASKING = (FUNCTION_WORDS - {"may"}) | frozenset(
@@ -25,7 +24,7 @@ _ASKING = (FUNCTION_WORDS - {"may"}) | frozenset(
 def tokens(text: str) -> list[str]:
     """Split text into tokens. C, C++ and C# stay distinct; a script without spaces gives characters and bigrams."""
     if text.isascii() and "++" not in text and not _SHARP.search(text):
-        return _PLAIN_TOKEN.findall(text.lower())
+        return ascii_words(text)
     found: list[str] = []
     if not text.isascii():
         text = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text)))
