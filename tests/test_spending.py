@@ -8,10 +8,13 @@ from contextlib import suppress
 from datetime import date
 from random import Random
 
+import genai_prices
 import pytest
 
 from pipeline.backends.direct import NoReply
-from pipeline.model.backend import chars_per_token
+from pipeline.model.backend import Usage, chars_per_token
+from pipeline.model.prices import Prices
+from pipeline.vault.settings import Settings
 from tests import corpus
 from tests.driver import BOTH_FORMATS, FORMAT_1
 from tests.fake_server import Raw
@@ -84,6 +87,16 @@ def test_a_price_comes_from_the_maintained_list(vault, server):
     result = vault.build()
     assert result["unpriced"] == [] and result["warnings"] == []
     assert result["cost_usd"] == pytest.approx((result["input_tokens"] + 5 * result["output_tokens"]) / 1e6, rel=0.25)
+
+
+@pytest.mark.parametrize("model", ["claude-haiku-5-5", "claude-sonnet-4-5", "gemini-2.5-pro", "gpt-5.4", "sonar"])
+def test_a_listed_price_is_exact_on_both_sides_of_a_tier_and_with_a_fee(model):
+    settings = Settings.model_validate({"openai": {"base_url": "https://api.perplexity.ai"}})
+    prices = Prices(settings, pytest.fail)
+    for read in (0, 1, 999, 1_001, 99_999, 100_000, 100_001, 200_000, 200_001, 272_001):
+        tokens = genai_prices.Usage(input_tokens=read, output_tokens=321)
+        listed = genai_prices.calc_price(tokens, model, provider_id="perplexity" if model == "sonar" else None)
+        assert prices.cost("openai", model, Usage(read, 321)) == float(listed.total_price)
 
 
 def test_the_fixed_part_of_a_prompt_is_paid_in_full_only_once(vault):

@@ -2,8 +2,13 @@
 
 import os
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
+from decimal import Decimal
+from functools import lru_cache
+from math import ceil
+from typing import Any
 
 from pipeline.model.backend import Usage
 from pipeline.vault.layout import SETTINGS
@@ -18,6 +23,8 @@ _NEWER = {
 """Fallback prices for models that the installed genai-prices does not list."""
 _ALIASES = {"haiku": "claude-haiku-5-5", "sonnet": "claude-sonnet-5-6", "opus": "claude-opus-5-6"}
 """The model aliases that `claude` accepts."""
+_STEP_TOKENS, _STEP_SECONDS = 1_000, 60
+"""Listed rates change with a prompt's length and the time of day. A lookup is slow, so it holds for a step of each."""
 
 
 class Prices:
@@ -41,19 +48,10 @@ class Prices:
         return tokens + usage.searches * SEARCH_USD
 
     def _listed(self, backend: str, model: str, usage: Usage) -> float | None:
-        import genai_prices
-
-        tokens = genai_prices.Usage(input_tokens=round(usage.input), output_tokens=round(usage.output))
-        if backend == "openai" and not self._openai.is_local:
-            with suppress(LookupError):
-                return float(genai_prices.calc_price(tokens, model, provider_api_url=self._openai.address).total_price)
-        # A gateway passes a model on under its maker's name. An open model's price depends on who runs it.
-        if not model.startswith("gpt-oss"):
-            for maker in ("anthropic", "openai", "google") if backend == "openai" else ("anthropic",):
-                with suppress(LookupError):
-                    name = model.removeprefix(f"{maker}/")
-                    if maker != "google" or name.startswith("gemini"):
-                        return float(genai_prices.calc_price(tokens, name, provider_id=maker).total_price)
+        address = self._openai.address if backend == "openai" and not self._openai.is_local else ""
+        read, written = round(usage.input), round(usage.output)
+        if rates := _rates(backend, address, model, ceil(read / _STEP_TOKENS) or 1, time.time() // _STEP_SECONDS):
+            return float(rates[0] * read + rates[1] * written + rates[2])
         return _at(_NEWER[model], usage) if model in _NEWER else None
 
     def _guess(self, backend: str, model: str, usage: Usage) -> float:
@@ -69,6 +67,25 @@ class Prices:
             fix = f'Set `input` and `output` under [prices."{model}"] in {SETTINGS}, to 0 if it is free.'
             self._warn(f"The price of {model} is unknown. {counted} {fix}")
         return 0 if unbilled else _at(_UNKNOWN, usage)
+
+
+@lru_cache(maxsize=1 << 10)
+def _rates(backend: str, address: str, model: str, steps: int, _period: float) -> tuple[Decimal, ...]:
+    """The listed dollars for a token in, a token out and a request. Empty if the model is not listed."""
+    import genai_prices
+
+    places: list[tuple[str, dict[str, Any]]] = [(model, {"provider_api_url": address})] if address else []
+    # A gateway passes a model on under its maker's name. An open model's price depends on who runs it.
+    for maker in ("anthropic", "openai", "google") if backend == "openai" else ("anthropic",):
+        name = model.removeprefix(f"{maker}/")
+        if not model.startswith("gpt-oss") and (maker != "google" or name.startswith("gemini")):
+            places.append((name, {"provider_id": maker}))
+    read = steps * _STEP_TOKENS
+    for name, place in places:
+        with suppress(LookupError):
+            cost = genai_prices.calc_price(genai_prices.Usage(input_tokens=read, output_tokens=1), name, **place)
+            return cost.input_price / read, cost.output_price, cost.total_price - cost.input_price - cost.output_price
+    return ()
 
 
 def _at(price: Price, usage: Usage) -> float:
