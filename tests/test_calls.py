@@ -1,5 +1,6 @@
 """Promises 2 and 3: pay once, and pay for the change."""
 
+import json
 import os
 import re
 import shutil
@@ -9,6 +10,7 @@ import pytest
 
 from tests import corpus
 from tests.driver import BOTH_FORMATS, FORMAT_1, Vault
+from tests.fake_server import Raw
 
 
 def kinds(server):
@@ -58,6 +60,17 @@ def test_a_fresh_clone_needs_no_call_and_no_key(built, tmp_path, monkeypatch):
         clone.write(path, data.replace(b"\n", b"\r\n"))
     assert clone.build()["calls"] == 0
     assert clone.pages() == built.pages()
+
+
+@FORMAT_1
+def test_a_reply_is_saved_with_the_bytes_of_every_release_so_that_git_sees_no_conflict(vault, server):
+    awkward = 'é 🦆 "a" \\ / \x7f \x1f \x08 \u2028 \t\n'
+    vault.write("raw/a.md", "The Anvil is made of cast iron.")
+    server.script = lambda seen: Raw(json.dumps({"claims": [], "summary": awkward}))
+    vault.build()
+    [data] = (file.read_bytes() for file in (vault.root / ".build-cache/replies").rglob("*.json"))
+    assert json.loads(data)["reply"]["summary"] == awkward
+    assert data.decode() == json.dumps(json.loads(data), ensure_ascii=False, indent=1) + "\n"
 
 
 def test_deleting_the_wiki_costs_nothing(built):

@@ -28,6 +28,8 @@ from pipeline.vault.layout import WIKI
 T = TypeVar("T")
 OnMiss = Literal["call", "fail", "guess", "pass"]
 """What a cache miss does: a build calls, a frozen build fails, a dry run guesses, and lint or `why` passes over it."""
+_Hits = dict[str, tuple[str, Entry] | None]
+"""What the cache has for each request's key: the file, and its content."""
 
 
 class Answers:
@@ -70,20 +72,21 @@ class Answers:
                 result: T = stop.value
                 return result
             calls = [self._prompts.render(request) for request in requests]
-            lacking = (call for call in calls if isinstance(call.request, TakeNotes) and not self._cache.get(call.key))
-            parts = {call.key: found for call in lacking if (found := begun(call, self._prompts, self._cache))}
+            found = {call.key: self._cache.get(call.key) for call in calls}
+            lacking = (call for call in calls if isinstance(call.request, TakeNotes) and not found[call.key])
+            parts = {call.key: part for call in lacking if (part := begun(call, self._prompts, self._cache))}
+            found |= {part.rest.key: self._cache.get(part.rest.key) for part in parts.values()}
             asked = [parts[call.key].rest if call.key in parts else call for call in calls]
-            answers = yield from self._answer_all(stage, asked, on_miss, pending)
+            answers = yield from self._answer_all(stage, asked, found, on_miss, pending)
             for number, call in enumerate(calls):
                 if call.key in parts:
                     answers[number] = self._completed(call, parts[call.key], answers[number], on_miss)
 
     def _answer_all(
-        self, stage: str, calls: Sequence[Call], on_miss: OnMiss, meanwhile: list[Step]
+        self, stage: str, calls: Sequence[Call], found: _Hits, on_miss: OnMiss, meanwhile: list[Step]
     ) -> Waves[list[Answer[Any] | None]]:
         # What follows from a guess at a model's reply can be counted, but not named.
         nameable = not self._report.estimates
-        found = {call.key: self._cache.get(call.key) for call in calls}
         unneeded = {call.key for call in calls if self.selection and not self.selection.needs(call.request)}
         missing = {call.key: call for call in calls if not found[call.key] and call.key not in unneeded}
         reasons = dict.fromkeys(missing, "a reply is not in the cache; build without --frozen, and commit it")

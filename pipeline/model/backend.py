@@ -1,7 +1,8 @@
 """The backend interface, with its response, usage and error types."""
 
 import re
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
+from operator import add
 from typing import Literal, Protocol
 
 from pipeline.model.prompts import Call
@@ -28,7 +29,7 @@ class Usage:
     """The cost, if the backend reports it."""
 
     def __add__(self, other: "Usage") -> "Usage":
-        return Usage(*(one + more for one, more in zip(astuple(self), astuple(other), strict=True)))
+        return Usage(*map(add, vars(self).values(), vars(other).values()))
 
 
 def chars_per_token(model: str) -> float:

@@ -1,7 +1,7 @@
 """Keep spending under the caps for a build and for a day, with calls in flight."""
 
+import os
 import threading
-import uuid
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -117,7 +117,7 @@ class Budget:
             request=call.request.name,
             model=call.engine.model,
             usd=0,
-            id=uuid.uuid4().hex[:12],
+            id=os.urandom(6).hex(),
             stage=stage_of(call.request),
             backend=call.engine.backend,
             held=share * self.cost(call, most_usage(call)),

@@ -8,6 +8,8 @@ from functools import cached_property
 from operator import itemgetter
 from typing import Any
 
+from pydantic_core import to_json
+
 from pipeline.core.digests import digest
 from pipeline.model.prompts import Call
 from pipeline.model.replies import Reply
@@ -78,7 +80,7 @@ class ReplyCache:
         entry = {"backend": call.engine.backend, "model": call.engine.model, "reply": reply.model_dump()}
         name = f"{call.key}-{call.subject}-{digest(entry, length=8)}"
         path = f"{self._folder}/{call.request.name}/{name[0]}/{name}.json"
-        self._vault.write(path, json.dumps(entry, ensure_ascii=False, indent=1) + "\n")
+        self._vault.write(path, to_json(entry, indent=1) + b"\n")
         self.written.append(path)
         self._damaged.discard(path)
         self._by_key[call.key] = sorted({path, *self._by_key[call.key]})

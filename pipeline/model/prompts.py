@@ -25,6 +25,7 @@ from pipeline.vault.new_vault import STARTER
 
 MAX_REQUEST_CHARS = 32_000
 _MATERIAL = re.compile(r"^<material>$", re.M)
+_MATERIAL_TAG = re.compile(r"<(?=/?material)")
 
 
 @dataclass(frozen=True)
@@ -163,7 +164,7 @@ def _sandbox(loader: FunctionLoader | None) -> SandboxedEnvironment:
         loader=loader,
         undefined=StrictUndefined,
         trim_blocks=True,
-        finalize=lambda value: re.sub(r"<(?=/?material)", "< ", value) if isinstance(value, str) else value,
+        finalize=lambda value: _MATERIAL_TAG.sub("< ", value) if isinstance(value, str) else value,
     )
 
 

@@ -296,7 +296,7 @@ def _insert(
     db.executemany(
         "INSERT INTO names VALUES (?, ?, ?)", [(" ".join(n[:2]), " ".join(n), owner) for n in _names(source)]
     )
-    located = _locate(source, filed)
+    located, mentions = _locate(source, filed), []
     for number, section in enumerate((*source.sections, *source.apparatus)):
         home = db.execute("INSERT INTO sections VALUES (NULL, ?, ?)", [owner, section.text]).lastrowid
         count_forms(db, section.text, 1)
@@ -310,28 +310,20 @@ def _insert(
         ]
         edges = [0, *(edge for span in references for edge in span), len(section.text)]
         prose = (section.text[start:stop] for start, stop in zip(edges[::2], edges[1::2], strict=True))
-        whole = indexed(source.name, spoken(section.date), *prose)
+        day = spoken(section.date)
+        whole = indexed(source.name, day, *prose)
         db.execute("INSERT INTO section_words (rowid, text) VALUES (?, ?)", [home, whole])
         for (start, stop), fields, topics, lookup in units:
-            place = ", ".join(filter(None, (section.place_at(start), section.locator_at(start))))
+            heading = section.place_at(start)
+            place = ", ".join(filter(None, (heading, section.locator_at(start))))
             row = {"source": owner, "section": home, "start": start, "stop": stop, "place": place, "page": page}
             row |= {"line": section.line + section.text.count("\n", 0, start), "date": section.date}
             row |= {"time": section.time, "project": section.project}
             row["reference"] = any(low <= start < high for low, high in references)
-            unit = _add_unit(
-                db,
-                {**row, **fields},
-                indexed(
-                    source.name,
-                    section.place_at(start),
-                    spoken(section.date),
-                    section.project,
-                    *source.tags,
-                    *source.aliases,
-                    lookup,
-                ),
-            )
-            db.executemany("INSERT INTO mentions VALUES (?, ?, ?, ?)", [(*topic, unit, owner) for topic in topics])
+            context = indexed(source.name, heading, day, section.project, *source.tags, *source.aliases, lookup)
+            unit = _add_unit(db, row | fields, context)
+            mentions += [(*topic, unit, owner) for topic in topics]
+    db.executemany("INSERT INTO mentions VALUES (?, ?, ?, ?)", mentions)
 
 
 def _units(
