@@ -89,13 +89,21 @@ def test_a_price_comes_from_the_maintained_list(vault, server):
     assert result["cost_usd"] == pytest.approx((result["input_tokens"] + 5 * result["output_tokens"]) / 1e6, rel=0.25)
 
 
-@pytest.mark.parametrize("model", ["claude-haiku-5-5", "claude-sonnet-4-5", "gemini-2.5-pro", "gpt-5.4", "sonar"])
-def test_a_listed_price_is_exact_on_both_sides_of_a_tier_and_with_a_fee(model):
-    settings = Settings.model_validate({"openai": {"base_url": "https://api.perplexity.ai"}})
-    prices = Prices(settings, pytest.fail)
-    for read in (0, 1, 999, 1_001, 99_999, 100_000, 100_001, 200_000, 200_001, 272_001):
+@pytest.mark.parametrize(
+    ("host", "model"),
+    [
+        ("anthropic.com", "claude-haiku-5-5"),
+        ("openai.com", "gpt-5.4"),
+        ("x.ai", "grok-4.3"),
+        ("perplexity.ai", "sonar"),
+    ],
+)
+def test_a_listed_price_is_exact_on_both_sides_of_a_tier_and_with_a_fee(host, model):
+    address = f"https://api.{host}"
+    prices = Prices(Settings.model_validate({"openai": {"base_url": address}}), pytest.fail)
+    for read in (0, 1, 999, 1_001, 99_999, 100_000, 100_001, 199_499, 200_000, 200_001, 272_001):
         tokens = genai_prices.Usage(input_tokens=read, output_tokens=321)
-        listed = genai_prices.calc_price(tokens, model, provider_id="perplexity" if model == "sonar" else None)
+        listed = genai_prices.calc_price(tokens, model, provider_api_url=address)
         assert prices.cost("openai", model, Usage(read, 321)) == float(listed.total_price)
 
 

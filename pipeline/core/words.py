@@ -26,10 +26,9 @@ FUNCTION_WORDS = frozenset(
 _ASCII_WORDS = bytes(ord(char.lower() if char.isalnum() else " ") for char in map(chr, range(128))).ljust(256)
 _BREAK = on_first_use(rf"\n[ \t>]*\n|\n(?=[ \t>]*(?:{LIST_MARKER}|#{{1,6}} |\||```|\*\*[^*\n]{{1,40}}:))")
 _END = on_first_use(
-    r"(?=[`\[A-Zaceiv.!?。！？])(?:"  # every match starts with one of these, and most characters are none
     r"``?[^`]{1,200}``?|\[[^\[\]]{1,200}\]"  # a full stop in code or in a link's label ends nothing
     r"|\b(?:[A-Z]|e\.g|i\.e|cf|vs|etc|al|Mrs?|Ms|Dr|Prof|St|Fig|No|approx)\."
-    r"|(?P<end>[.!?][\"')\]*_”’]{0,4}(?=\s+[^\sa-z])|[。！？][」』”]?))"
+    r"|(?P<end>[.!?][\"')\]*_”’]{0,4}(?=\s+[^\sa-z])|[。！？][」』”]?)"
 )
 _FIGURE = on_first_use(r"\d\d*(?:[.,]\d+)*")  # with `\d+` in front, `re` would try a match at every character
 _THOUSANDS = on_first_use(r"[,\u00a0\u202f](?=\d{3}(?!\d))")
@@ -104,7 +103,7 @@ def is_negated(text: str) -> bool:
 
 def figures(text: str) -> set[str]:
     """The numbers written in digits, normalised."""
-    found = _FIGURE.findall(_THOUSANDS.sub("", text)) if _FIGURE.search(text) else ()
+    found = _FIGURE.findall(_THOUSANDS.sub("", text))
     return {figure.replace(",", ".").lstrip("0") or "0" for figure in found}
 
 

@@ -142,24 +142,12 @@ class View(Linked):
         return next(path for path in paths if path not in taken and not self.node.one(tables.IS_USERS, path))
 
 
-class _Openers(dict[str, bool]):
-    """Whether a word opens a name. It is asked of every word on a page, so a repeated question runs no Python code."""
-
-    def __init__(self, node: Node) -> None:
-        self._node = node
-
-    def __missing__(self, word: str) -> bool:
-        return self.setdefault(word, self._node.has(tables.OPENER, word))
-
-    __contains__: Any = dict.__getitem__
-
-
 class NamesAnywhere(dict[Phrase, PageRef | None]):
     """The names that may be linked in any source. `choose` picks one of the pages that share a name."""
 
     def __init__(self, node: Node, choose: Callable[[list[PageRef | None]], PageRef | None]) -> None:
         self._node, self._choose = node, choose
-        self.openers = _Openers(node)
+        self.openers = Lookup[str, bool](lambda word: node.has(tables.OPENER, word) or None)
 
     def __contains__(self, words: Any) -> bool:
         return bool(self._node.rows(tables.NAME, "\n".join(words)))

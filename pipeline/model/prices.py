@@ -8,7 +8,7 @@ from contextlib import suppress
 from decimal import Decimal
 from functools import lru_cache
 from math import ceil
-from typing import Any
+from typing import Any, NamedTuple
 
 from pipeline.model.backend import Usage
 from pipeline.vault.layout import SETTINGS
@@ -23,8 +23,16 @@ _NEWER = {
 """Fallback prices for models that the installed genai-prices does not list."""
 _ALIASES = {"haiku": "claude-haiku-5-5", "sonnet": "claude-sonnet-5-6", "opus": "claude-opus-5-6"}
 """The model aliases that `claude` accepts."""
-_STEP_TOKENS, _STEP_SECONDS = 1_000, 60
-"""Listed rates change with a prompt's length and the time of day. A lookup is slow, so it holds for a step of each."""
+_STEP_TOKENS, _LONG_TOKENS = 1_000, 100_000
+"""A lookup is slow, so prompts within a step share one. A long prompt has its own: its tier may start within a step."""
+
+
+class _Rates(NamedTuple):
+    """Dollars for a token in, a token out and a request."""
+
+    input: Decimal
+    output: Decimal
+    fee: Decimal
 
 
 class Prices:
@@ -50,8 +58,9 @@ class Prices:
     def _listed(self, backend: str, model: str, usage: Usage) -> float | None:
         address = self._openai.address if backend == "openai" and not self._openai.is_local else ""
         read, written = round(usage.input), round(usage.output)
-        if rates := _rates(backend, address, model, ceil(read / _STEP_TOKENS) or 1, time.time() // _STEP_SECONDS):
-            return float(rates[0] * read + rates[1] * written + rates[2])
+        length = read if read > _LONG_TOKENS else _STEP_TOKENS * ceil(max(read, 1) / _STEP_TOKENS)
+        if rates := _rates(backend, address, model, length, time.time() // 60):
+            return float(rates.input * read + rates.output * written + rates.fee)
         return _at(_NEWER[model], usage) if model in _NEWER else None
 
     def _guess(self, backend: str, model: str, usage: Usage) -> float:
@@ -70,8 +79,8 @@ class Prices:
 
 
 @lru_cache(maxsize=1 << 10)
-def _rates(backend: str, address: str, model: str, steps: int, _period: float) -> tuple[Decimal, ...]:
-    """The listed dollars for a token in, a token out and a request. Empty if the model is not listed."""
+def _rates(backend: str, address: str, model: str, length: int, _minute: float) -> _Rates | None:
+    """The listed rates for a prompt of `length` tokens. `_minute` expires the cache: some rates change by the hour."""
     import genai_prices
 
     places: list[tuple[str, dict[str, Any]]] = [(model, {"provider_api_url": address})] if address else []
@@ -80,12 +89,12 @@ def _rates(backend: str, address: str, model: str, steps: int, _period: float) -
         name = model.removeprefix(f"{maker}/")
         if not model.startswith("gpt-oss") and (maker != "google" or name.startswith("gemini")):
             places.append((name, {"provider_id": maker}))
-    read = steps * _STEP_TOKENS
     for name, place in places:
         with suppress(LookupError):
-            cost = genai_prices.calc_price(genai_prices.Usage(input_tokens=read, output_tokens=1), name, **place)
-            return cost.input_price / read, cost.output_price, cost.total_price - cost.input_price - cost.output_price
-    return ()
+            cost = genai_prices.calc_price(genai_prices.Usage(input_tokens=length, output_tokens=1), name, **place)
+            fee = cost.total_price - cost.input_price - cost.output_price
+            return _Rates(cost.input_price / length, cost.output_price, fee)
+    return None
 
 
 def _at(price: Price, usage: Usage) -> float:

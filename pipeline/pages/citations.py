@@ -5,7 +5,6 @@ import re
 from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import compress, count
 from urllib.parse import quote
 
 from pipeline.core.data_model import OPINION, PRIMARY, Claim
@@ -156,20 +155,18 @@ class CitationWriter:
         return page if page and page.path != self._path and page.path not in self.linked else None
 
     def _link_mentions(self, text: str, names: Linkable) -> str:
-        tokens = [*_TOKEN.finditer(text)]
-        tokens = [token for token in tokens if token[0] != "-"] if "-" in text else tokens
-        folded = tuple(map(_fold, map(re.Match.group, tokens)))
+        tokens = [token for token in _TOKEN.finditer(text) if token[0] != "-"]
+        folded = tuple(_fold(token[0]) for token in tokens)
         written, at, seen = [], 0, 0
-        for index in compress(count(), map(names.openers.__contains__, folded)):
+        for index in (index for index, token in enumerate(folded) if token in names.openers):
             goes_on = not names.has_pairs or "\n".join(folded[index : index + 2]) in names.openers
             lengths = range(min(_LONGEST_NAME if goes_on else 1, len(tokens) - index), 0, -1)
             length = next((n for n in lengths if folded[index : index + n] in names.pages), 0)
             if length and index >= seen:
                 start, stop, seen = tokens[index].start(), tokens[index + length - 1].end(), index + length
-                if not (page := self._unlinked(names, folded[index:seen])):
-                    continue
                 inside = text[:start].endswith(_NO_LINK_AFTER) or re.match(r"[/.@-]\w", text[stop:])
-                if not inside and not (names.wary and _is_in_longer_name(text, start, stop)):
+                is_whole = not inside and not (names.wary and _is_in_longer_name(text, start, stop))
+                if is_whole and (page := self._unlinked(names, folded[index:seen])):
                     written += [safe.escape(text[at:start]), self.link(page, text[start:stop])]
                     at = stop
         return "".join([*written, safe.escape(text[at:])])

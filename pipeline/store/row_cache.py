@@ -6,7 +6,7 @@ from typing import Any
 
 _MOST_BYTES, _BYTES_A_KEY = 16_000_000, 50
 """The bound, counted as the rows are stored. Loaded, they take some ten times as much."""
-_FEWEST_MISSES, _KEYS_A_MISS, _MOST_KEYS = 64, 8, 100_000
+_FEWEST_MISSES, _KEYS_A_MISS, _MOST_KEYS = 64, 8, 1 << 16
 """A table's keys are listed once looking for missing ones has taken about as long as listing would."""
 
 
@@ -37,14 +37,15 @@ class RowCache:
         """Count a look for a key that the table lacks. Listing its keys is tried whenever the count has doubled."""
         misses = self._misses[table] = self._misses[table] + 1
         most = misses * _KEYS_A_MISS
-        is_due = misses >= _FEWEST_MISSES and misses.bit_count() == 1 and most <= _MOST_KEYS
+        is_power_of_two = misses.bit_count() == 1
+        is_due = is_power_of_two and misses >= _FEWEST_MISSES and most <= _MOST_KEYS
         if is_due and len(keys := self._list_keys(table, most)) < most:
             self.keys[table] = set(keys)
 
     def note_change(self, table: str, key: str) -> None:
         self.rows[table].pop(key, None)
-        if self._misses.pop(table, 0):
-            self.keys.pop(table, None)
+        self._misses.pop(table, None)
+        self.keys.pop(table, None)
 
     def next_query(self) -> None:
         self._in_use.clear()
