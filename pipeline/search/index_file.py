@@ -84,8 +84,8 @@ def writing(vault: Vault) -> Iterator[sqlite3.Connection]:
     with closing(_connect(vault.root / _FILE)) as db:
         # Removed passages must not stay behind in free pages. Readers are not to wait for a build.
         db.executescript(
-            "PRAGMA secure_delete = ON; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
-            "PRAGMA cache_size = -32000"
+            "PRAGMA page_size = 16384; PRAGMA secure_delete = ON; PRAGMA journal_mode = WAL;"
+            "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -32000"
         )
         if _version(db) == 0:
             db.executescript(_TABLES)

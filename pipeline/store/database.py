@@ -128,8 +128,8 @@ def _begin(where: Path | str, timeout: float, original: sqlite3.Connection | Non
             original.backup(db)
         # Retracted text must not stay behind in free pages. Other commands are not to wait for a build.
         db.executescript(
-            "PRAGMA secure_delete = ON; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
-            "PRAGMA cache_size = -64000; PRAGMA trusted_schema = OFF; BEGIN IMMEDIATE"
+            "PRAGMA page_size = 16384; PRAGMA secure_delete = ON; PRAGMA journal_mode = WAL;"
+            "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -64000; PRAGMA trusted_schema = OFF; BEGIN IMMEDIATE"
         )
         is_new = not db.execute("SELECT 1 FROM sqlite_master WHERE name = 'fact'").fetchone()
         if is_new or (fact(db, "code states") != _code_states() and fact(db, "code") != code_digest()):
