@@ -132,9 +132,26 @@ def test_the_cache_of_rows_never_gives_what_has_changed(monkeypatch, most_bytes)
         with store.step("writer", table.name + key) as node:
             for value in held[table, key]:
                 node.add(table, key, value)
+        store.expect(random.sample([*map(str, range(8))], random.randrange(8)))
         for table, key in product(tables, map(str, range(100))):
             assert store.has(table, key) == bool(held.get((table, key)))
             assert store.rows(table, key) == held.get((table, key), [])
+
+
+@pytest.mark.parametrize(("most_bytes", "most_loaded"), [(300, 500), (1_000_000, 250)])
+def test_expected_rows_are_loaded_in_lots_and_at_most_twice(monkeypatch, most_bytes, most_loaded):
+    """A lot that is too large for the cache is not loaded again for each of its keys."""
+    monkeypatch.setattr("pipeline.store.row_cache._MOST_BYTES", most_bytes)
+    store, table, keys, lots = Store(database.scratch(in_memory=True)), Table("a"), [*map(str, range(250))], []
+    for writer in "ba":
+        with store.step("writer", writer) as node:
+            for key in keys:
+                node.add(table, key, writer + key)
+    load = store._load
+    monkeypatch.setattr(store, "_load", lambda name, keys: lots.append(len(keys)) or load(name, keys))
+    store.expect(keys)
+    assert [sorted(store.rows(table, key)) for key in keys] == [[f"a{key}", f"b{key}"] for key in keys]
+    assert max(lots) == 100 and sum(lots) <= most_loaded
 
 
 @pytest.mark.parametrize("before", ["", "a", "ab", "abc"])

@@ -1,7 +1,7 @@
 """Cut a sequence into bounded runs at places chosen by content, so that an edit moves only nearby cuts."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate, pairwise
 from typing import TypeVar
 
@@ -40,3 +40,9 @@ def cut_into_runs(
         cut = tied[len(tied) // 2]
         spans += [(cut, stop), (start, cut)]
     return runs
+
+
+def in_lots(items: Sequence[T], size: int | None) -> Iterator[Sequence[T]]:
+    """Lots of `size` items, or one of all. Not for requests, since an insertion shifts every later lot."""
+    size = size or len(items) or 1
+    return (items[start : start + size] for start in range(0, len(items), size))

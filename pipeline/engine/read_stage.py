@@ -9,10 +9,10 @@ from pipeline.backends import backend_of, can_see
 from pipeline.core.data_model import Source
 from pipeline.core.digests import digest_bytes, digest_texts
 from pipeline.core.phrasing import count
+from pipeline.core.split import in_lots
 from pipeline.engine.conversion import Converting
 from pipeline.engine.missing_sources import record_sources, vanished
 from pipeline.engine.report import by_reason
-from pipeline.engine.runner import in_lots
 from pipeline.engine.session import Session
 from pipeline.engine.steps import Step, Wave, Waves
 from pipeline.link import tables
@@ -101,6 +101,7 @@ class Reading:
 
     def _read(self, nodes: Mapping[str, Recorder]) -> Waves[None]:
         session, steps, keys = self._session, [], {}
+        self._store.expect([*nodes])
         own = {path for path in nodes if self._store.rows(_LISTED, path) == [False]}
 
         def note(path: str, error: Exception) -> None:

@@ -1,10 +1,11 @@
 """Run the stale nodes of queries, and give them what comes from outside the store."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any, TypeVar
+from collections.abc import Sequence
+from typing import Any
 
 from pipeline.backends import build_backends
 from pipeline.core.errors import UsageError
+from pipeline.core.split import in_lots
 from pipeline.engine.reply_driver import OnMiss
 from pipeline.engine.session import Session
 from pipeline.engine.steps import Step, Waves
@@ -19,7 +20,6 @@ from pipeline.store.queries import ONCE, Query, Table
 from pipeline.store.results import USED
 from pipeline.vault.layout import QUESTIONS, SETTINGS
 
-T = TypeVar("T")
 REPLY = Table[None]("reply")
 """A table without rows. A node depends on a request's key in it, and runs again when that request's reply changes."""
 _AT_ONCE = 500
@@ -79,6 +79,7 @@ class Runner:
             store.save(store.node(query.name, key, why) for key, why in stale.items() if key not in present)
             due += ((query, key, why) for key, why in stale.items() if key in present)
         for some in in_lots(due, self._at_once):
+            store.expect([key for _, key, _ in some])
             done: list[Recorder] = []
             jobs = together(self._job(*each, done) for each in some)
             yield from self._session.answers.run(stage, jobs, on_miss, meanwhile)
@@ -112,8 +113,3 @@ class Runner:
         if len(done) == SAVED_AT_ONCE:
             self._store.save(done)
             done.clear()
-
-
-def in_lots(items: Sequence[T], size: int | None) -> Iterator[Sequence[T]]:
-    size = size or len(items) or 1
-    return (items[start : start + size] for start in range(0, len(items), size))

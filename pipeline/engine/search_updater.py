@@ -27,6 +27,7 @@ class SearchUpdater:
         """`is_last` says that no query will run after this."""
         store, revision = self._store, catalog.Revision(self._revision, os.urandom(8).hex(), self._changed)
         entries, gaps = Lookup(self._entry, partial(store.keys, catalog.STAMP)), [n for _, (_, n) in store.every(GAP)]
+        store.expect(sorted(self._changed))
         catalog.update_index(self._vault, entries, gaps, by_build=by_build, since=self._began, revision=revision)
         self._revision = revision.name
         self._changed.clear()

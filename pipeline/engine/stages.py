@@ -9,13 +9,14 @@ from functools import partial
 from sqlite3 import DatabaseError
 
 from pipeline.core.errors import BuildError, UsageError
+from pipeline.core.split import in_lots
 from pipeline.engine.last_build import record_untouched
 from pipeline.engine.logbook import close_journal
 from pipeline.engine.page_writer import publish
 from pipeline.engine.query_order import ORDERS, REVIEW, Turn
 from pipeline.engine.read_stage import Reading
 from pipeline.engine.reply_driver import OnMiss
-from pipeline.engine.runner import REPLY, Runner, in_lots
+from pipeline.engine.runner import REPLY, Runner
 from pipeline.engine.search_updater import SearchUpdater
 from pipeline.engine.selection import Selection, cited_source_pages
 from pipeline.engine.session import Session
@@ -199,6 +200,7 @@ class Stages:
 
         stale = store.stale(WRITE)
         for paths in in_lots([*filter(is_due, stale)], _PAGES_AT_ONCE):
+            store.expect(paths)
             pages = ((path, page) for path in paths if (page := self._page(path)) or is_ours(path))
             yield from publish(session, stage, pages)
             left = report.stale, report.failed, session.answers.owed

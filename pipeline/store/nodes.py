@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property, partial
-from itertools import chain, groupby, islice
+from itertools import groupby, islice
 from operator import attrgetter, itemgetter
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -119,16 +119,29 @@ class Store:
             return found
         if name in cache.keys and key not in cache.keys[name] and name not in self._inputs:
             return []
-        sql = "SELECT value FROM row WHERE name = ? AND key = ?"
-        if data := sorted([data for (data,) in self.db.execute(sql, (name, to_bytes(key)))]):
-            found = [*chain.from_iterable(self.values.load_all(data))]
-        elif name in self._inputs:
-            self._insert_input(name, key, found := [self._inputs[name](key)])
-        else:
-            found = []
+        is_input = name in self._inputs
+        loaded, stored_bytes = self._load(name, [key] if is_input else cache.keys_to_load(name, key))
+        if not loaded[key] and is_input:
+            loaded[key].append(self._inputs[name](key))
+            self._insert_input(name, key, loaded[key])
+        elif not loaded[key]:
             cache.note_missing(name)
-        cache.keep(name, key, found, sum(map(len, data)))
-        return found
+        cache.keep(name, loaded, stored_bytes)
+        return loaded[key]
+
+    def expect(self, keys: Sequence[str]) -> None:
+        """Name the keys that are about to be read, in turn, so that their rows can be loaded a lot at a time."""
+        self._cache.expect(keys)
+
+    def _load(self, name: str, keys: Sequence[str]) -> tuple[dict[str, list[Any]], int]:
+        """The values of each key, and the bytes that they are stored in."""
+        sql = f"SELECT value, key FROM row WHERE name = ? AND key IN {_slots(keys)}"
+        rows = sorted(self.db.execute(sql, (name, *map(to_bytes, keys))))
+        data = [data for data, _ in rows]
+        loaded: dict[str, list[Any]] = {key: [] for key in keys}
+        for (_, key), values in zip(rows, self.values.load_all(data) if data else (), strict=True):
+            loaded[to_text(key)] += values
+        return loaded, sum(map(len, data))
 
     def has(self, table: Table[Any], key: str = "") -> bool:
         if (keys := self._cache.keys.get(table.name)) is not None:

@@ -1,13 +1,16 @@
 """Keep loaded rows in memory, within a bound. It imports nothing slow."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
+
+from pipeline.core.split import in_lots
 
 _MOST_BYTES, _BYTES_A_KEY = 16_000_000, 50
 """The bound, counted as the rows are stored. Loaded, they take some ten times as much."""
 _FEWEST_MISSES, _KEYS_A_MISS, _MOST_KEYS = 64, 8, 1 << 16
 """A table's keys are listed once looking for missing ones has taken about as long as listing would."""
+_LOADED_AT_ONCE = 100
 
 
 class RowCache:
@@ -21,13 +24,27 @@ class RowCache:
         self._all_bytes = 0
         self._misses: dict[str, int] = defaultdict(int)
         self._in_use: set[str] = set()
+        self._lot_of: dict[str, Sequence[str]] = {}
+        self._loaded_lots: set[tuple[str, str]] = set()
 
-    def keep(self, table: str, key: str, rows: list[Any], stored_bytes: int) -> None:
+    def expect(self, keys: Sequence[str]) -> None:
+        self._lot_of = {key: lot for lot in in_lots(keys, _LOADED_AT_ONCE) for key in lot}
+        self._loaded_lots.clear()
+
+    def keys_to_load(self, table: str, key: str) -> Sequence[str]:
+        """An expected key brings the rest of its lot along. Only once, since the lot may be too large to keep."""
+        if not (lot := self._lot_of.get(key)) or (table, lot[0]) in self._loaded_lots:
+            return [key]
+        self._loaded_lots.add((table, lot[0]))
+        return [each for each in lot if each not in self.rows[table]]
+
+    def keep(self, table: str, rows: dict[str, list[Any]], stored_bytes: int) -> None:
         """When the cache is full, the largest table goes, but those that the running query has loaded go last."""
         self._in_use.add(table)
-        self.rows[table][key] = rows
-        self._bytes[table] += _BYTES_A_KEY + stored_bytes
-        self._all_bytes += _BYTES_A_KEY + stored_bytes
+        self.rows[table].update(rows)
+        size = _BYTES_A_KEY * len(rows) + stored_bytes
+        self._bytes[table] += size
+        self._all_bytes += size
         while self._all_bytes > _MOST_BYTES:
             dropped = max(self._bytes, key=lambda name: (name not in self._in_use, self._bytes[name]))
             self._all_bytes -= self._bytes.pop(dropped)
