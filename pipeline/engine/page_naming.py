@@ -44,6 +44,7 @@ class StoredRecords(NameRecords):
         store, family = self._store, naming.names.name
         store.flush()
         stale = store.stale(family)
+        store.expect([*stale])
         wanted = {
             self.path_of(key) for each in stale for request in store.rows(naming.requests, each) for key in request.keys
         }

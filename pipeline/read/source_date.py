@@ -83,10 +83,12 @@ def respell(text: str) -> str:
 
 def with_date(header: Header, fields: Fields, text: str, file_stem: str) -> Header:
     """Set the header's date. A date that cannot be read adds a warning to `fields`."""
-    given = [(key, value, True) for key, value in fields.values.items()] + [*_near_top(text)]
+    given = defaultdict(list)
+    for entry in (*((key, value, True) for key, value in fields.values.items()), *_near_top(text)):
+        given[_bare(entry[0])].append(entry)
 
     def first(names: list[str]) -> str:
-        for key, value, is_field in (entry for name in names for entry in given if _bare(entry[0]) == name):
+        for key, value, is_field in (entry for name in names for entry in given[name]):
             try:
                 if value.lower() not in ("", "true", "false", "yes", "no"):
                     return _parse(value)
