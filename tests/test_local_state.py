@@ -138,20 +138,21 @@ def test_the_cache_of_rows_never_gives_what_has_changed(monkeypatch, most_bytes)
             assert store.rows(table, key) == held.get((table, key), [])
 
 
-@pytest.mark.parametrize(("most_bytes", "most_loaded"), [(300, 500), (1_000_000, 250)])
-def test_expected_rows_are_loaded_in_lots_and_at_most_twice(monkeypatch, most_bytes, most_loaded):
-    """A lot that is too large for the cache is not loaded again for each of its keys."""
-    monkeypatch.setattr("pipeline.store.row_cache._MOST_BYTES", most_bytes)
-    store, table, keys, lots = Store(database.scratch(in_memory=True)), Table("a"), [*map(str, range(250))], []
-    for writer in "ba":
-        with store.step("writer", writer) as node:
-            for key in keys:
-                node.add(table, key, writer + key)
-    load = store._load
-    monkeypatch.setattr(store, "_load", lambda name, keys: lots.append(len(keys)) or load(name, keys))
-    store.expect(keys)
-    assert [sorted(store.rows(table, key)) for key in keys] == [[f"a{key}", f"b{key}"] for key in keys]
-    assert max(lots) == 100 and sum(lots) <= most_loaded
+@pytest.mark.parametrize(("size", "statements", "most_at_once"), [(10, 3, 200), (6_000, 203, 100)])
+def test_expected_rows_are_loaded_in_lots_unless_they_are_large(monkeypatch, size, statements, most_at_once):
+    """Of the large rows, only the last lot, which has 50 keys, fits. Each of the other two is tried once."""
+    store, table, random = Store(database.scratch(in_memory=True)), Table("a"), Random(0)
+    held = {str(key): [random.randbytes(size), random.randbytes(size)] for key in range(250)}
+    for writer in (0, 1):
+        with store.step("writer", str(writer)) as node:
+            for key, values in held.items():
+                node.add(table, key, values[writer])
+    decoded, asked, load_all = [], [], store.values.load_all
+    monkeypatch.setattr(store.values, "load_all", lambda blobs: decoded.append(len(blobs)) or load_all(blobs))
+    store.db.set_trace_callback(asked.append)
+    store.expect([*held])
+    assert all(sorted(store.rows(table, key)) == sorted(values) for key, values in held.items())
+    assert (len(asked), max(decoded), sum(decoded)) == (statements, most_at_once, 500)
 
 
 @pytest.mark.parametrize("before", ["", "a", "ab", "abc"])

@@ -100,12 +100,10 @@ def finishing(most_backlinks: int | None) -> Query:
 
 
 def add_page(node: Node, page: Page, table: Table[Page] = tables.PAGE) -> None:
-    page = replace(page)  # without the texts that it has cached
-    stamp = page.own_stamp  # which is stored with it, so that writing the page need not work it out again
-    node.add(table, page.path, page)
+    node.add(table, page.path, replace(page))  # without the texts that it has cached
     names = page.path.rpartition("/")[2][:-3], str(page.front.get("title", "")), *page.front.get("aliases", ())
     for key in {*map(name_key, names)} - {""} if page.front.get("type") != "pointer" else ():
         node.add(CALLED, key, page.path)
     # The overview lists the open questions, and asking one must not fail the next commit.
     if page.front.get("type") != "overview":
-        node.add(STAMP, page.path, stamp)
+        node.add(STAMP, page.path, page.own_stamp)

@@ -84,8 +84,8 @@ def respell(text: str) -> str:
 def with_date(header: Header, fields: Fields, text: str, file_stem: str) -> Header:
     """Set the header's date. A date that cannot be read adds a warning to `fields`."""
     given = defaultdict(list)
-    for entry in (*((key, value, True) for key, value in fields.values.items()), *_near_top(text)):
-        given[_bare(entry[0])].append(entry)
+    for key, value, is_field in (*((key, value, True) for key, value in fields.values.items()), *_near_top(text)):
+        given[_bare(key)].append((key, value, is_field))
 
     def first(names: list[str]) -> str:
         for key, value, is_field in (entry for name in names for entry in given[name]):

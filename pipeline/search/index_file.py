@@ -83,6 +83,7 @@ def writing(vault: Vault) -> Iterator[sqlite3.Connection]:
     (vault.root / FOLDER).mkdir(parents=True, exist_ok=True)
     with closing(_connect(vault.root / _FILE)) as db:
         # Removed passages must not stay behind in free pages. Readers are not to wait for a build.
+        # Large pages take fewer system calls. The size applies only to a new file, and only if it is set first.
         db.executescript(
             "PRAGMA page_size = 16384; PRAGMA secure_delete = ON; PRAGMA journal_mode = WAL;"
             "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -32000"

@@ -127,6 +127,7 @@ def _begin(where: Path | str, timeout: float, original: sqlite3.Connection | Non
         if original:
             original.backup(db)
         # Retracted text must not stay behind in free pages. Other commands are not to wait for a build.
+        # Large pages take fewer system calls. The size applies only to a new file, and only if it is set first.
         db.executescript(
             "PRAGMA page_size = 16384; PRAGMA secure_delete = ON; PRAGMA journal_mode = WAL;"
             "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -64000; PRAGMA trusted_schema = OFF; BEGIN IMMEDIATE"

@@ -21,6 +21,7 @@ FILE = Table[None]("file")
 _CLAIMS = "claim"
 SAVED_AT_ONCE = 100
 """The nodes that share one statement, since a statement takes longer than a small node does."""
+_LOT_BYTES = 1_000_000
 _ON_DEMAND = "lint"
 """Queries whose names start with this run only on demand. Their stale rows are deleted."""
 _VALUE, _PRESENCE, _WHOLE, _KEYS = "v", "p", "w", "k"
@@ -120,7 +121,7 @@ class Store:
         if name in cache.keys and key not in cache.keys[name] and name not in self._inputs:
             return []
         is_input = name in self._inputs
-        loaded, stored_bytes = self._load(name, [key] if is_input else cache.keys_to_load(name, key))
+        loaded, stored_bytes = self._load(name, key, [] if is_input else cache.take_lot(name, key))
         if not loaded[key] and is_input:
             loaded[key].append(self._inputs[name](key))
             self._insert_input(name, key, loaded[key])
@@ -130,18 +131,26 @@ class Store:
         return loaded[key]
 
     def expect(self, keys: Sequence[str]) -> None:
-        """Name the keys that are about to be read, in turn, so that their rows can be loaded a lot at a time."""
+        """Name the keys that will be read next, of whatever table, so that their rows are loaded a lot at a time.
+
+        It replaces the keys expected before, and changes nothing but speed.
+        """
         self._cache.expect(keys)
 
-    def _load(self, name: str, keys: Sequence[str]) -> tuple[dict[str, list[Any]], int]:
-        """The values of each key, and the bytes that they are stored in."""
-        sql = f"SELECT value, key FROM row WHERE name = ? AND key IN {_slots(keys)}"
-        rows = sorted(self.db.execute(sql, (name, *map(to_bytes, keys))))
-        data = [data for data, _ in rows]
-        loaded: dict[str, list[Any]] = {key: [] for key in keys}
-        for (_, key), values in zip(rows, self.values.load_all(data) if data else (), strict=True):
-            loaded[to_text(key)] += values
-        return loaded, sum(map(len, data))
+    def _load(self, name: str, key: str, lot: Sequence[str]) -> tuple[dict[str, list[Any]], int]:
+        """The values of `key` and, unless they are large, of the others in its lot. Also their size as stored."""
+        loaded: dict[str, list[Any]] = {each: [] for each in (key, *lot)}
+        sql = f"SELECT value, key FROM row WHERE name = ? AND key IN {_slots(loaded)}"
+        rows, size = [], 0
+        for row in self.db.execute(sql, (name, *map(to_bytes, loaded))):
+            rows.append(row)
+            size += len(row[0])
+            if lot and size > _LOT_BYTES:
+                return self._load(name, key, [])
+        rows.sort()  # by value, so that the order in which the nodes ran does not show
+        for (_, of_key), values in zip(rows, self.values.load_all([data for data, _ in rows]), strict=True):
+            loaded[to_text(of_key)] += values
+        return loaded, size
 
     def has(self, table: Table[Any], key: str = "") -> bool:
         if (keys := self._cache.keys.get(table.name)) is not None:

@@ -24,18 +24,20 @@ class RowCache:
         self._all_bytes = 0
         self._misses: dict[str, int] = defaultdict(int)
         self._in_use: set[str] = set()
-        self._lot_of: dict[str, Sequence[str]] = {}
-        self._loaded_lots: set[tuple[str, str]] = set()
+        self._lot_of: dict[str, tuple[Sequence[str], set[str]]] = {}
+        """For each expected key: its lot, and the tables for which that has been taken."""
 
     def expect(self, keys: Sequence[str]) -> None:
-        self._lot_of = {key: lot for lot in in_lots(keys, _LOADED_AT_ONCE) for key in lot}
-        self._loaded_lots.clear()
+        self._lot_of = {}
+        for lot in in_lots(keys, _LOADED_AT_ONCE):
+            self._lot_of |= dict.fromkeys(lot, (lot, set()))
 
-    def keys_to_load(self, table: str, key: str) -> Sequence[str]:
-        """An expected key brings the rest of its lot along. Only once, since the lot may be too large to keep."""
-        if not (lot := self._lot_of.get(key)) or (table, lot[0]) in self._loaded_lots:
-            return [key]
-        self._loaded_lots.add((table, lot[0]))
+    def take_lot(self, table: str, key: str) -> list[str]:
+        """The keys to load along with `key`. A table gets each lot once, since it may prove too large to load."""
+        lot, taken_for = self._lot_of.get(key, ((), set()))
+        if table in taken_for:
+            return []
+        taken_for.add(table)
         return [each for each in lot if each not in self.rows[table]]
 
     def keep(self, table: str, rows: dict[str, list[Any]], stored_bytes: int) -> None:
