@@ -53,7 +53,7 @@ def _run(arguments: Sequence[str]) -> int:
     from pipeline.commands.options import say
 
     # A build keeps nearly all it allocates; at the default thresholds garbage collection takes a fifth of its time.
-    gc.set_threshold(20_000, 100, 10)
+    gc.set_threshold(200_000, 10, 10)
     atexit.register(gc.freeze)  # skip the collection at exit too
     options = command_module("build").plain_options() if list(arguments) == ["build"] else _parse(arguments)
     try:

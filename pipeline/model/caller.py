@@ -180,7 +180,8 @@ def checked(call: Call, response: Response) -> Reply:
         flaw = fault["msg"] + (f" at {'.'.join(map(str, fault['loc']))}" if fault["loc"] else "")
     else:
         if not (flaw := call.request.flaw(reply)):
-            return shape.model_validate(_without_secrets(reply.model_dump()))
+            redacted = _without_secrets(given := reply.model_dump())
+            return reply if redacted == given else shape.model_validate(redacted)
     raise CallFailed(f"the reply is invalid: {flaw}", "request", usage=response.usage, cause="useless")
 
 
