@@ -43,6 +43,6 @@ def cut_into_runs(
 
 
 def in_lots(items: Sequence[T], size: int | None) -> Iterator[Sequence[T]]:
-    """Lots of `size` items, or one of all. An insertion shifts every later lot, so never cut a prompt so."""
+    """Lots of `size` items, or one of all. Unfit for prompts, since an insertion shifts every later lot."""
     size = size or len(items) or 1
     return (items[start : start + size] for start in range(0, len(items), size))
