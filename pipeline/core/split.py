@@ -1,4 +1,4 @@
-"""Cut a sequence into bounded runs at places chosen by content, so that an edit moves only nearby cuts."""
+"""Cut a sequence: into even lots, or into bounded runs whose cuts an edit moves only nearby."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence

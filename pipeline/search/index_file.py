@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from pipeline.core.errors import cannot_write as cannot_write
+from pipeline.store.database import FOR_WRITING
 from pipeline.vault.layout import LOCAL, Vault
 
 FOLDER = f"{LOCAL}/search"
@@ -82,12 +83,7 @@ def writing(vault: Vault) -> Iterator[sqlite3.Connection]:
     """Write in one transaction, so that a killed build leaves the old index."""
     (vault.root / FOLDER).mkdir(parents=True, exist_ok=True)
     with closing(_connect(vault.root / _FILE)) as db:
-        # Removed passages must not stay behind in free pages. Readers are not to wait for a build.
-        # Large pages take fewer system calls. The size applies only to a new file, and only if it is set first.
-        db.executescript(
-            "PRAGMA page_size = 16384; PRAGMA secure_delete = ON; PRAGMA journal_mode = WAL;"
-            "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -32000"
-        )
+        db.executescript(f"{FOR_WRITING}; PRAGMA cache_size = -32000")
         if _version(db) == 0:
             db.executescript(_TABLES)
         elif _version(db) != _VERSION:

@@ -25,6 +25,12 @@ _TABLES = {
     "way": "TABLE way (how TEXT, name TEXT)",
 }
 _INDEXES = ("stale ON node (query) WHERE why IS NOT NULL", "owned ON row (node)")
+FOR_WRITING = (
+    "PRAGMA page_size = 16384;"  # fewer system calls; it applies only to a new file, and only if it comes first
+    "PRAGMA secure_delete = ON;"  # retracted text must not stay behind in free pages
+    "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL"  # other commands are not to wait for a build
+)
+"""How the store and the search index are both set up."""
 _WAIT_SECONDS = 600
 _PROGRAM = Vault(Path(pipeline.__file__).parent)
 
@@ -126,12 +132,7 @@ def _begin(where: Path | str, timeout: float, original: sqlite3.Connection | Non
     try:
         if original:
             original.backup(db)
-        # Retracted text must not stay behind in free pages. Other commands are not to wait for a build.
-        # Large pages take fewer system calls. The size applies only to a new file, and only if it is set first.
-        db.executescript(
-            "PRAGMA page_size = 16384; PRAGMA secure_delete = ON; PRAGMA journal_mode = WAL;"
-            "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -64000; PRAGMA trusted_schema = OFF; BEGIN IMMEDIATE"
-        )
+        db.executescript(f"{FOR_WRITING}; PRAGMA cache_size = -64000; PRAGMA trusted_schema = OFF; BEGIN IMMEDIATE")
         is_new = not db.execute("SELECT 1 FROM sqlite_master WHERE name = 'fact'").fetchone()
         if is_new or (fact(db, "code states") != _code_states() and fact(db, "code") != code_digest()):
             clear(db)

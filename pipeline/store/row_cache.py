@@ -4,8 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from pipeline.core.split import in_lots
-
 _MOST_BYTES, _BYTES_A_KEY = 16_000_000, 50
 """The bound, counted as the rows are stored. Loaded, they take some ten times as much."""
 _FEWEST_MISSES, _KEYS_A_MISS, _MOST_KEYS = 64, 8, 1 << 16
@@ -28,6 +26,8 @@ class RowCache:
         """For each expected key: its lot, and the tables for which that has been taken."""
 
     def expect(self, keys: Sequence[str]) -> None:
+        from pipeline.core.split import in_lots  # a build with nothing to do expects no key
+
         self._lot_of = {}
         for lot in in_lots(keys, _LOADED_AT_ONCE):
             self._lot_of |= dict.fromkeys(lot, (lot, set()))
